@@ -1,0 +1,33 @@
+"""The `rsic` command. Each subcommand imports its libraries only when it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from rsic_cli import app, caption, evaluate, train
+from rsic_core.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("rsic", description="Caption aerial and satellite pictures, and see why.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (app, caption, train, evaluate):
+        command = commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__)
+        command.add_argument(
+            "--detector",
+            default="bundled",
+            type=lambda name: None if name.lower() == "none" else name,
+            help="'bundled' (the default), 'none', or the name or path of Ultralytics weights",
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+    try:
+        return options.run(options) or 0
+    except BrokenPipeError:
+        return 1
+    except (InputError, OSError) as error:
+        print(f"rsic: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,112 @@
+"""Describes many files: in order, surviving bad ones, and resuming where earlier results still hold."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from rsic_core.captioner import Captioner, Observation
+from rsic_core.errors import InputError
+from rsic_core.imagery import SUFFIXES, Raster
+from rsic_core.imagery.tiles import is_large
+from rsic_core.scene import Scene, geojson
+from rsic_core.storage import file_hash, key_of, write_text
+
+_BATCH = 16
+
+Result = dict[str, Any]  # a picture's or a scene's JSON, or {"file", "error"}
+
+
+def find_pictures(paths: Iterable[Path]) -> list[Path]:
+    found: list[Path] = []
+    for path in paths:
+        inside = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in SUFFIXES and not file.is_dir())
+        if path.is_dir() and not inside:
+            raise InputError(f"There are no pictures in {path}.")
+        found += inside or [path]
+    return list(dict.fromkeys(found))
+
+
+def own_share(files: Sequence[Path]) -> Sequence[Path]:
+    """This process's files, when `accelerate launch` or `torchrun` has started several."""
+    return files[int(os.environ.get("RANK", 0)) :: int(os.environ.get("WORLD_SIZE", 1))]
+
+
+@dataclass(frozen=True)
+class Job:
+    captioner: Captioner
+    out: Path | None = None  # gets a .json for each picture, and a .geojson if it is georeferenced
+    tile_size: int | None = None  # 0 describes every picture as one; None tiles the large ones
+    bands: Sequence[int] | None = None
+
+    def run(self, files: Iterable[Path]) -> Iterator[Result]:
+        waiting: list[tuple[Path, str, Observation]] = []
+        for path in files:
+            outcome: Result | Scene | Observation
+            try:
+                key, outcome = self._start(path)
+            except InputError as error:
+                key, outcome = "", {"file": str(path), "error": str(error)}
+            if isinstance(outcome, Observation):
+                waiting.append((path, key, outcome))
+                if len(waiting) < _BATCH:
+                    continue
+            yield from self._flush(waiting)
+            if isinstance(outcome, Scene):
+                yield self._scan(path, key, outcome)
+            elif isinstance(outcome, dict):
+                yield outcome
+        yield from self._flush(waiting)
+
+    def _start(self, path: Path) -> tuple[str, Result | Scene | Observation]:
+        raster, key = Raster(path, self.bands), ""
+        if self.out:
+            detector = self.captioner.detector
+            key = key_of(file_hash(path), self.captioner.model_source.hash, detector and detector.identity, self.tile_size, self.bands)
+            if (stored := self._stored(path)).get("key") == key:
+                return key, stored | {"file": str(path)}
+        if self.tile_size or (self.tile_size is None and is_large(raster)):
+            return key, Scene(self.captioner, raster, self.tile_size)
+        with raster:
+            return key, self.captioner.observe(raster.read())
+
+    def _flush(self, waiting: list[tuple[Path, str, Observation]]) -> Iterator[Result]:
+        for (path, key, _), result in zip(waiting, self.captioner.explain_many(seen for *_, seen in waiting), strict=True):
+            yield self._finish(path, key, result.to_dict())
+        waiting.clear()
+
+    def _scan(self, path: Path, key: str, scene: Scene) -> Result:
+        try:
+            with scene.raster, tqdm(total=len(scene.grid), desc=path.name, unit="tile", leave=False, disable=None) as bar:
+                while not scene.done:
+                    bar.update(len(scene.advance()))
+                return self._finish(path, key, scene.to_dict())
+        except InputError as error:
+            return {"file": str(path), "error": str(error)}
+
+    def _finish(self, path: Path, key: str, result: Result) -> Result:
+        result["file"] = str(path)
+        if self.out:
+            result["key"] = key
+            with Raster(path) as raster:
+                if raster.georeference:
+                    write_text(self._target(path, "geojson"), json.dumps(geojson(result, raster)))
+                else:
+                    self._target(path, "geojson").unlink(missing_ok=True)
+            write_text(self._target(path, "json"), json.dumps(result, separators=(",", ":")))
+        return result
+
+    def _stored(self, path: Path) -> Result:
+        try:
+            return json.loads(self._target(path, "json").read_bytes())
+        except (OSError, ValueError):
+            return {}
+
+    def _target(self, path: Path, kind: str) -> Path:
+        """The folder's key keeps apart pictures of one name from different folders."""
+        assert self.out
+        return self.out / f"{path.name}.{key_of(str(path.resolve().parent))[:8]}.{kind}"

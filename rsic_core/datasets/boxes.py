@@ -1,0 +1,77 @@
+"""Box data sets in YOLO's layout."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from rsic_core.datasets.records import read_text
+from rsic_core.errors import InputError
+from rsic_core.imagery import SUFFIXES
+
+
+@dataclass(frozen=True, eq=False)
+class BoxSample:
+    path: Path
+    classes: np.ndarray  # (boxes,)
+    boxes: np.ndarray  # (boxes, 4) x0, y0, x1, y1 as fractions of the picture
+
+
+@dataclass(frozen=True)
+class BoxSet:
+    names: list[str]
+    train: list[BoxSample]
+    val: list[BoxSample]
+
+
+def load_boxes(source: str | Path) -> BoxSet:
+    """Read a data set from its data.yaml or the folder that holds it."""
+    path = Path(source, "data.yaml") if Path(source).is_dir() else Path(source)
+    try:
+        spec = yaml.safe_load(read_text(path))
+        names = spec["names"]
+        names = [str(names[index]) for index in range(len(names))]
+        root = path.parent / spec.get("path", "")
+        root = root if root.is_dir() else path.parent
+        train, val = (_pictures(root, spec[split]) for split in ("train", "val"))
+    except (yaml.YAMLError, KeyError, TypeError) as error:
+        raise InputError(f"{path.name} must be YAML with 'train', 'val' and 'names' numbered from 0.") from error
+    return BoxSet(names, [_sample(file, len(names)) for file in train], [_sample(file, len(names)) for file in val])
+
+
+def _pictures(root: Path, entries: str | list[str]) -> list[Path]:
+    found: list[Path] = []
+    for entry in [entries] if isinstance(entries, str) else entries:
+        entry = entry.replace("\\", "/")
+        path = root / entry if (root / entry).exists() else root / entry.removeprefix("../")  # as Roboflow writes it
+        if path.is_file():
+            found += [path.parent / line.strip() for line in read_text(path).splitlines() if line.strip()]
+        else:
+            found += sorted(file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES)
+    if not found:
+        raise InputError(f"There are no pictures in {entries} under {root}.")
+    return found
+
+
+def _sample(picture: Path, class_count: int) -> BoxSample:
+    before, images, after = picture.absolute().as_posix().rpartition("/images/")
+    labels = Path(f"{before}/labels/{after}" if images else after).with_suffix(".txt")
+    classes, boxes = [], []
+    for number, line in enumerate(read_text(labels).splitlines() if labels.exists() else [], 1):
+        if not line.strip():
+            continue
+        try:
+            label, *numbers = map(float, line.split())
+            points = np.reshape(numbers, (-1, 2))
+            if len(points) < 2 or label not in range(class_count) or not np.abs(points).max() < 1.5:
+                raise ValueError(line)
+        except ValueError as error:
+            raise InputError(
+                f"{labels.name}, line {number}, is not a class below {class_count} followed by fractions of the picture."
+            ) from error
+        if len(points) == 2:  # centre and size; more points are an oriented box or an outline
+            points = points[0] + points[1] * [[-0.5], [0.5]]
+        classes.append(int(label))
+        boxes.append([*points.min(0), *points.max(0)])
+    return BoxSample(picture, np.array(classes, int), np.reshape(boxes, (-1, 4)))

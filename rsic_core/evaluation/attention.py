@@ -1,0 +1,81 @@
+"""Two tests of whether a map means something: does it point at the object, and does the word need those pixels?"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from rsic_core.captioner import Captioner
+from rsic_core.datasets.boxes import BoxSet
+from rsic_core.evaluation.intervals import interval
+from rsic_core.explanation import Explanation
+from rsic_core.imagery import read_picture
+from rsic_core.models.objects import class_name
+from rsic_core.text import OBJECT_OF_NOUN
+
+SENTENCES = {
+    "plane": "there is an airplane",
+    "storage tank": "there is a storage tank",
+    "baseball diamond": "there is a baseball diamond",
+    "tennis court": "there is a tennis court",
+}
+COVERED_SHARE = 0.2
+_CROP_RATIO = 3
+
+
+def object_words(result: Explanation) -> list[int]:
+    return [index for index, word in enumerate(result.words) if word.text in OBJECT_OF_NOUN]
+
+
+def pointing(captioner: Captioner, boxes: BoxSet) -> dict[str, Any] | None:
+    """Crop around each labelled object at a random offset, name it, and see where the noun's map peaks."""
+    random, rows, labels = np.random.default_rng(0), [], []
+    for sample in tqdm(boxes.val, "pointing", disable=None):
+        pixels = read_picture(sample.path).pixels
+        size = np.array(pixels.shape[1::-1])
+        corners = sample.boxes.reshape(-1, 2, 2) * size
+        for number, (low, high) in zip(sample.classes, corners, strict=True):
+            if (label := class_name(boxes.names[number])) not in SENTENCES:
+                continue
+            side = int(min(_CROP_RATIO * (high - low).max(), size.min()))
+            x, y = origin = np.clip(high - side + random.random(2) * (side - high + low), 0, size - side).astype(int)
+            result = captioner.explain(pixels[y : y + side, x : x + side], SENTENCES[label])
+            heatmap = result.words[object_words(result)[0]].heatmap
+            alike = (corners[sample.classes == number] - origin) / side
+            centres = (np.indices(heatmap.shape)[::-1].reshape(2, -1).T + 0.5) / len(heatmap)
+            points = np.vstack([centres, [0.5, 0.5]])[:, None]
+            inside = ((points >= alike[:, 0]) & (points <= alike[:, 1])).all(-1).any(-1)
+            rows.append([inside[heatmap.argmax()] and heatmap.max() > 0, inside[:-1].mean(), inside[-1]])
+            labels.append(label)
+    if not rows:
+        return None
+    table = np.array(rows, float)
+    return {
+        "crops": len(rows),
+        **dict(zip(("hit", "chance", "centre"), table.mean(0).tolist(), strict=True)),
+        "interval": interval(table[:, 0]),
+        "by_class": {label: float(table[np.array(labels) == label, 0].mean()) for label in sorted(set(labels))},
+    }
+
+
+def deletion_falls(captioner: Captioner, result: Explanation, index: int, random: np.random.Generator) -> list[float]:
+    """How far a word's probability falls with its most attended cells covered, and with that shape moved at random."""
+    word, grid = result.words[index], captioner.config.grid
+    attended = np.zeros(grid * grid, bool)
+    attended[np.argsort(-word.heatmap, axis=None)[: round(COVERED_SHARE * grid * grid)]] = True
+    attended = attended.reshape(grid, grid)
+    cell, falls = np.tile(result.picture.size, 2) / grid, []
+    for mask in (attended, np.roll(attended, random.integers(grid, size=2), (0, 1))):
+        covered = result.picture.covered(tuple(cell * (x, y, x + 1, y + 1)) for y, x in np.argwhere(mask))
+        again = captioner.explain(covered, " ".join(earlier.text for earlier in result.words[: index + 1]))
+        falls.append(word.probability - again.words[index].probability)
+    return falls
+
+
+def deletion_summary(falls: Sequence[list[float]]) -> dict[str, Any] | None:
+    if not falls:
+        return None
+    attended, random = np.mean(falls, 0).tolist()
+    gap = interval([first - second for first, second in falls])
+    return {"words": len(falls), "attended": attended, "random": random, "difference_interval": gap, "covered": COVERED_SHARE}

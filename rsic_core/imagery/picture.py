@@ -1,0 +1,56 @@
+"""Decoded pixels, upright and in 8-bit RGB."""
+
+import base64
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+Box = tuple[float, float, float, float]  # x0, y0, x1, y1
+
+GREY = 128  # stands for no data and for covered regions
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    pixels: np.ndarray  # (rows, columns, 3) uint8; a reduced copy if the source is very large
+    width: int  # in the source's own pixels, which boxes use
+    height: int
+    name: str = "picture"
+    notes: tuple[str, ...] = ()  # what the reader did to the pixels, as sentences
+    coverage: float = 1.0  # the share of pixels that hold data
+    metres_per_pixel: float | None = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def is_blank(self) -> bool:
+        """True when there is nothing to describe: no data, or one colour."""
+        channels: tuple = Image.fromarray(self.pixels).getextrema()
+        return self.coverage == 0 or all(high - low <= 2 for low, high in channels)
+
+    def resized(self, width: int, height: int) -> np.ndarray:
+        return np.asarray(Image.fromarray(self.pixels).resize((width, height), Image.Resampling.BICUBIC))
+
+    def covered(self, boxes: Iterable[Box]) -> "Picture":
+        """A copy with the boxes painted grey."""
+        pixels = self.pixels.copy()
+        scale = np.array([pixels.shape[1] / self.width, pixels.shape[0] / self.height] * 2)
+        for box in boxes:
+            x0, y0, x1, y1 = (np.array(box) * scale).round().clip(0).astype(int)
+            pixels[y0:y1, x0:x1] = GREY
+        return replace(self, pixels=pixels)
+
+    def to_jpeg(self, max_side: int = 1024) -> bytes:
+        image = Image.fromarray(self.pixels)
+        image.thumbnail((max_side, max_side))
+        buffer = io.BytesIO()
+        image.save(buffer, "JPEG", quality=88)
+        return buffer.getvalue()
+
+    def to_data_url(self, max_side: int = 1024) -> str:
+        return "data:image/jpeg;base64," + base64.b64encode(self.to_jpeg(max_side)).decode()

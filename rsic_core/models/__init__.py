@@ -1,0 +1,1 @@
+"""The networks, the search over them, and their files."""

@@ -1,0 +1,103 @@
+"""Finds objects with any Ultralytics weights and ranks them by importance."""
+
+import os
+import re
+import shutil
+import urllib.request
+import zipfile
+from functools import cache
+from http.client import HTTPException
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from rsic_core.datasets.records import read_json
+from rsic_core.errors import InputError
+from rsic_core.imagery import Picture
+from rsic_core.models.objects import DetectedObject, ranked
+from rsic_core.models.runtime import Blueprint, load_graph
+from rsic_core.storage import ASSETS, atomic, cache_folder, file_hash, write_json
+
+if TYPE_CHECKING:
+    from rsic_core.models.yolo import Candidates
+
+BUNDLED = "bundled"
+DOTA = "yolo26n-obb.pt"
+THRESHOLD = 0.25  # the objects paper's
+MAX_OBJECTS = 292
+_MAX_SIDE = 1024
+_OVERLAP = 0.5
+_RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
+
+
+class Detector:
+    def __init__(self, weights: str | os.PathLike[str], device: str) -> None:
+        path = _locate(weights)
+        self.name = BUNDLED if weights == BUNDLED else path.name
+        self.hash = file_hash(path)
+
+        @cache
+        def module() -> "Candidates":
+            from rsic_core.models.yolo import Candidates
+
+            return Candidates(path)
+
+        facts = cache_folder("detectors") / f"{self.hash}.json"  # spares a warm start the import of Ultralytics
+        if not facts.exists():
+            write_json(facts, [module().labels, module().oriented, module().stride])
+        self.labels, self._oriented, self._stride = read_json(facts)
+        example = [np.zeros((1, 256, 320, 3), np.uint8)]
+        self._graph = load_graph(self.hash, lambda: Blueprint(module(), example, [(1, 2)]), device)
+        self.identity = (self.hash, THRESHOLD, _MAX_SIDE, _OVERLAP)
+
+    def __call__(self, picture: Picture, threshold: float = THRESHOLD) -> tuple[DetectedObject, ...]:
+        """The picture's objects, most important first. It is searched at its own size, up to a limit."""
+        size = np.array(picture.size)
+        width, height = np.ceil(size * min(1, _MAX_SIDE / size.max())).astype(int).clip(max=_MAX_SIDE).tolist()
+        padding = [(0, max(-side % self._stride, 128 - side)) for side in (height, width)]
+        pixels = np.pad(picture.resized(width, height), [*padding, (0, 0)], constant_values=114)
+        rows = self._graph(pixels[None])[0]
+        rows = rows[rows[:, 5] >= threshold].astype(float)
+        rows[:, :4] *= np.tile(size / (width, height), 2)
+        found = []
+        for label in np.unique(rows[:, 6]):
+            group = rows[rows[:, 6] == label]
+            shapes = [((x, y), (w, h), np.degrees(angle)) for x, y, w, h, angle in group[:, :5]]
+            for index in cv2.dnn.NMSBoxesRotated(shapes, group[:, 5].tolist(), 0, _OVERLAP):
+                corners = cv2.boxPoints(shapes[index]).astype(float)
+                low, high = corners.min(0).clip(0, size), corners.max(0).clip(0, size)
+                sides = (group[index, 2:4] if self._oriented else high - low) / size
+                outline = tuple(map(tuple, corners.tolist())) if self._oriented else None
+                if (high > low).all():
+                    box = (*low.tolist(), *high.tolist())
+                    found.append(DetectedObject(self.labels[int(label)], float(group[index, 5]), box, *sides.tolist(), outline))
+        return ranked(found)[:MAX_OBJECTS]
+
+
+def _locate(weights: str | os.PathLike[str]) -> Path:
+    path = Path(weights)
+    if weights == BUNDLED:
+        return ASSETS / "detector.pt"
+    if path.is_file():
+        if path.suffix != ".pt":
+            raise InputError(f"{path.name} is not a .pt file of Ultralytics weights.")
+        return path
+    if not re.fullmatch(r"(yolo|rtdetr)[\w-]+(\.pt)?", str(weights)):
+        raise InputError(f"There is no detector {weights}: give a .pt file, a name such as {DOTA}, or '{BUNDLED}'.")
+    path = cache_folder("detectors") / path.with_suffix(".pt").name
+    if not path.exists():
+        _download(f"{os.environ.get('RSIC_DETECTOR_URL', _RELEASE)}/{path.name}", path)
+    return path
+
+
+def _download(url: str, path: Path) -> None:
+    try:
+        with urllib.request.urlopen(url, timeout=20) as response, atomic(path) as partial:
+            with partial.open("wb") as file:
+                shutil.copyfileobj(response, file)
+            if not zipfile.is_zipfile(partial):  # cut short, or a login page
+                raise OSError("what came was not a weights file")
+    except (OSError, HTTPException) as error:
+        raise InputError(f"{path.name} could not be downloaded: check the name and the connection, or choose another detector.") from error

@@ -1,0 +1,42 @@
+"""A timm network that turns a picture into a grid of features (eqs. 1 and 2)."""
+
+from pathlib import Path
+
+import timm
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from rsic_core.errors import InputError
+from rsic_core.models.config import ModelConfig
+
+
+class Encoder(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, config: ModelConfig, tuned: Path | None = None) -> None:
+        super().__init__()
+        architecture = config.encoder.partition(".")[0]
+        if not timm.is_model(architecture):
+            raise InputError(f"timm has no encoder named {config.encoder}.")
+        size: dict = {"img_size": config.image_size} if "vit" in architecture.split("_") else {}
+        try:
+            with torch.random.fork_rng([]):
+                torch.manual_seed(0)
+                self.network = timm.create_model(config.encoder, config.pretrained and not tuned, num_classes=0, **size)
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"The encoder {config.encoder} could not be downloaded from huggingface.co.") from error
+        if hasattr(self.network, "pre_logits"):
+            self.network.pre_logits = nn.Identity()  # VGG's unused dense layers, 120M weights
+        for name in ("mean", "std"):
+            self.register_buffer(name, 255 * torch.tensor(self.network.pretrained_cfg[name]), persistent=False)
+        if tuned:
+            self.load_state_dict(load_file(tuned))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """(pictures, size, size, 3) uint8 -> (pictures, cells, feature_size), row by row."""
+        features = self.network.forward_features(((pixels.float() - self.mean) / self.std).permute(0, 3, 1, 2))
+        if features.ndim == 4:
+            return features.flatten(2).transpose(1, 2)
+        return features[:, self.network.num_prefix_tokens :]

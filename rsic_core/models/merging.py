@@ -1,0 +1,57 @@
+"""Joins the boxes that neighbouring tiles found for one object."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rsic_core.imagery.tiles import Window
+from rsic_core.models.objects import DetectedObject
+
+_SAME = 0.5  # intersection over union, within the part of the scene that both tiles saw
+
+Sighting = tuple[Window, Sequence[DetectedObject]]  # what the detector saw of a tile, and its boxes in the scene
+
+
+def moved(found: DetectedObject, source: Window, target: Window) -> DetectedObject:
+    """An object of one window of a scene, in the pixels and fractions of another, cut to its edges."""
+    shift, size = np.subtract(source[:2], target[:2]), np.subtract(target[2:], target[:2])
+    low, high = (np.reshape(found.box, (2, 2)) + shift).clip(0, size)
+    sides = np.subtract(source[2:], source[:2]) * (found.width, found.height) if found.corners else high - low
+    corners = found.corners and tuple(map(tuple, (found.corners + shift).tolist()))
+    return DetectedObject(found.label, found.confidence, (*low.tolist(), *high.tolist()), *(sides / size).tolist(), corners)
+
+
+def merge_sightings(sightings: Sequence[Sighting], columns: int, size: tuple[int, int]) -> list[DetectedObject]:
+    """Only neighbours are compared, so the time is linear in tiles."""
+    groups = {(tile, index): [(tile, index)] for tile, (_, objects) in enumerate(sightings) for index in range(len(objects))}
+    for tile in range(len(sightings)):
+        for other in {tile - 1, tile - columns - 1, tile - columns, tile - columns + 1} - {tile}:
+            for first, second in _matches(sightings[tile], sightings[other]) if other >= 0 else ():
+                mine, theirs = groups[tile, first], groups[other, second]
+                if mine is not theirs:
+                    theirs += mine
+                    groups.update(dict.fromkeys(mine, theirs))
+    distinct = (group for key, group in groups.items() if group[0] == key)
+    return [_joined([sightings[tile][1][index] for tile, index in group], size) for group in distinct]
+
+
+def _matches(first: Sighting, second: Sighting) -> list[tuple[int, int]]:
+    low, high = np.maximum(first[0][:2], second[0][:2]), np.minimum(first[0][2:], second[0][2:])
+    if not first[1] or not second[1] or (high <= low).any():
+        return []
+    a, b = (np.reshape([found.box for found in objects], (-1, 2, 2)).clip(low, high) for _, objects in (first, second))
+    a = a[:, None]
+    shared = (np.minimum(a[..., 1, :], b[:, 1]) - np.maximum(a[..., 0, :], b[:, 0])).clip(0).prod(-1)
+    union = (a[..., 1, :] - a[..., 0, :]).prod(-1) + (b[:, 1] - b[:, 0]).prod(-1) - shared
+    return [(i, j) for i, j in np.argwhere(shared > _SAME * union).tolist() if first[1][i].label == second[1][j].label]
+
+
+def _joined(parts: list[DetectedObject], size: tuple[int, int]) -> DetectedObject:
+    boxes = np.array([part.box for part in parts])
+    low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    largest = replace(parts[areas.argmax()], confidence=max(part.confidence for part in parts))
+    if areas.max() > 0.8 * (high - low).prod():  # one tile saw it whole
+        return largest
+    return DetectedObject(largest.label, largest.confidence, (*low.tolist(), *high.tolist()), *((high - low) / size).tolist())

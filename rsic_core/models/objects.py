@@ -1,0 +1,62 @@
+"""Detected objects, their ranking, and the table in which a captioner reads them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rsic_core.imagery.picture import Box
+from rsic_core.models.config import ModelConfig
+from rsic_core.text import OBJECT_OF_NOUN
+
+COLUMNS = 7  # centre x, centre y, width, height, confidence, class, importance
+CLASS = 5  # counted from 1, so that 0 marks an empty slot
+
+
+@dataclass(frozen=True)
+class DetectedObject:
+    label: str
+    confidence: float
+    box: Box  # in the picture's own pixels
+    width: float  # the object's own sides as fractions of the picture's; for an oriented box, along its axes
+    height: float
+    corners: tuple[tuple[float, float], ...] | None = None  # of an oriented box
+
+    @property
+    def importance(self) -> float:
+        return importance_factor(self.confidence, self.width, self.height)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"importance": self.importance}
+
+
+def importance_factor(confidence: float, width: float, height: float) -> float:
+    return confidence * width * height
+
+
+def ranked(objects: Sequence[DetectedObject]) -> tuple[DetectedObject, ...]:
+    return tuple(sorted(objects, key=lambda found: -found.importance))
+
+
+def class_name(label: str) -> str:
+    """One name for a class that detectors spell differently: storage-tank, Storage_Tank; airplane, plane."""
+    name = label.lower().replace("-", " ").replace("_", " ")
+    return OBJECT_OF_NOUN.get(name, name)
+
+
+def object_table(
+    objects: Sequence[DetectedObject], size: tuple[int, int], config: ModelConfig, hidden: Collection[int] = ()
+) -> tuple[np.ndarray, list[int]]:
+    """The ranked objects of classes that the model knows, as (max_objects, COLUMNS), and each row's object."""
+    numbers = {label: number for number, label in enumerate(config.object_labels, 1)}
+    shown = [index for index, found in enumerate(objects) if class_name(found.label) in numbers and index not in hidden]
+    if not config.importance:
+        shown.sort(key=lambda index: -objects[index].confidence)
+    shown = shown[: config.max_objects]
+    table = np.zeros((config.max_objects, COLUMNS), np.float32)
+    for row, found in zip(table, (objects[index] for index in shown), strict=False):
+        low, high = np.reshape(found.box, (2, 2)) / size
+        importance = found.importance if config.importance else 0
+        row[:] = *(low + high) / 2, *high - low, found.confidence, numbers[class_name(found.label)], importance
+    return table, shown

@@ -1,0 +1,115 @@
+"""Runs the modules that were trained: exported once to ONNX Runtime on a CPU, as they are on CUDA.
+
+Both look the same from outside, as a function from arrays to arrays. PyTorch is imported only
+when it is needed, which keeps a warm start short and small.
+"""
+
+import ctypes.util
+import logging
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from rsic_core.storage import atomic, cache_folder, file_hash, key_of
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Graph = Callable[..., Sequence[np.ndarray]]
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when ONNX Runtime is first imported
+_EXPORTING = threading.Lock()  # PyTorch's exporter keeps global state
+
+
+class Blueprint(NamedTuple):
+    module: "nn.Module"
+    example: Sequence[np.ndarray]
+    free_axes: Sequence[Sequence[int]]  # for each input, the axes whose size varies
+
+
+@cache
+def default_device() -> str:
+    """RSIC_DEVICE, else "cuda" where there is one, else "onnx". Other values are PyTorch devices."""
+    if chosen := os.environ.get("RSIC_DEVICE"):
+        return chosen
+    if not ctypes.util.find_library("nvcuda" if sys.platform == "win32" else "cuda"):
+        return "onnx"
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "onnx"
+
+
+def load_graph(identity: object, build: Callable[[], Blueprint], device: str, quantize: bool = False) -> Graph:
+    """`identity` must change whenever the module's weights or config do."""
+    if device != "onnx":
+        return eager(build().module.eval().to(device))
+    path = cache_folder("graphs") / f"{key_of(identity, quantize, _source_hash())}.onnx"
+    if not path.exists():
+        with _EXPORTING:
+            _export(build(), path, quantize)
+    return _session(path)
+
+
+def eager(module: "nn.Module") -> Graph:
+    import torch
+
+    device = next(module.parameters()).device
+
+    def run(*arrays: np.ndarray) -> Sequence[np.ndarray]:
+        with torch.inference_mode():
+            outputs = module(*(torch.from_numpy(np.require(array, requirements="W")).to(device) for array in arrays))
+        return [output.cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
+
+    return run
+
+
+@cache
+def _source_hash() -> str:
+    """A graph exported from other code is never reused."""
+    names = ("attention", "decoders", "encoder", "network", "runtime", "yolo")
+    return file_hash(*(Path(__file__).with_name(f"{name}.py") for name in names))
+
+
+def _export(blueprint: Blueprint, path: Path, quantize: bool) -> None:
+    import torch
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    names = [f"{index}_input" for index in range(len(blueprint.example))]
+    free = {name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in zip(names, blueprint.free_axes, strict=True)}
+    example = tuple(torch.tensor(array) for array in blueprint.example)
+    with atomic(path) as partial, warnings.catch_warnings(action="ignore"), torch.no_grad():
+        # The tracing exporter takes seconds where the newer one takes most of a minute.
+        torch.onnx.export(blueprint.module.eval(), example, partial, input_names=names, dynamic_axes=free, opset_version=20, dynamo=False)
+        if quantize:  # 7-bit weights cannot overflow on CPUs without VNNI, so all CPUs do the same sums
+            logging.disable(logging.WARNING)  # it advises a preprocessing step meant for static quantisation
+            quantize_dynamic(partial, partial, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
+            logging.disable(logging.NOTSET)
+
+
+def _session(path: Path) -> Graph:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = _thread_count()
+    options.enable_mem_pattern = False  # it would keep a plan for every input shape
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # the graphs take turns on the same cores
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    # The exporter drops inputs that a variant does not use.
+    used = {entry.name: int(entry.name.partition("_")[0]) for entry in session.get_inputs()}
+    return lambda *arrays: session.run(None, {name: arrays[index] for name, index in used.items()})
+
+
+def _thread_count() -> int:
+    """OMP_NUM_THREADS, which launchers set, else the cores that a Space says it has, else those allowed."""
+    stated = os.environ.get("OMP_NUM_THREADS") or os.environ.get("CPU_CORES") or ""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(stated) if stated.isdigit() else min(allowed, 8)

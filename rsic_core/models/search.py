@@ -1,0 +1,111 @@
+"""Batched, length-normalised beam search that keeps how each word was reached."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rsic_core.errors import InputError
+from rsic_core.models.config import ModelConfig
+from rsic_core.models.runtime import Graph
+from rsic_core.text import END, PAD, START, UNKNOWN
+
+MAX_BEAM = 256
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    beam_size: int
+    max_steps: int
+    epsilon: float
+    max_words: int
+    length_exponent: float
+
+    @classmethod
+    def of(cls, config: ModelConfig) -> "SearchOptions":
+        return cls(config.beam_size, config.max_steps, config.epsilon, config.max_words, config.length_exponent)
+
+    def __post_init__(self) -> None:
+        if self.beam_size not in range(1, MAX_BEAM + 1):
+            raise InputError(f"The beam size must be a whole number from 1 to {MAX_BEAM}.")
+        if not 0 <= self.epsilon < 1:
+            raise InputError("Epsilon must be at least 0 and less than 1.")
+
+
+class Trace(NamedTuple):
+    """The decoder's record of one word. See `Thought` for the shapes."""
+
+    log_probabilities: np.ndarray  # (M + 1, vocabulary): the word's, then each step's own
+    maps: np.ndarray
+    confidence: np.ndarray
+    weights: np.ndarray
+    taken: np.ndarray
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    words: tuple[int, ...] = ()
+    traces: tuple[Trace, ...] = ()
+    score: float = -np.inf
+    ended: bool = False
+
+
+def beam_search(
+    remember: Graph,
+    next_word: Graph,
+    features: np.ndarray,
+    tables: np.ndarray,
+    options: SearchOptions,
+    prefix: Sequence[int] = (),
+) -> list[Hypothesis]:
+    """The best caption of each picture that starts with `prefix`. If no beam ends, the likeliest open one."""
+    state, *memory = remember(features, tables)
+    limits = np.array(options.max_steps, np.int64), np.array(options.epsilon, np.float32)
+    best = [Hypothesis()] * len(features)
+    pictures = np.arange(len(features))  # those still being searched
+    beams = [[Hypothesis()] for _ in pictures]
+    words = np.full((len(pictures), 1), START, np.int64)
+    scores = np.zeros((len(pictures), 1))  # -inf marks a beam that has ended
+    room = np.full(len(pictures), options.beam_size)  # an ended beam keeps its place, so the search narrows
+
+    for length in range(1, options.max_words + 1):
+        state, *record = next_word(words, state, *limits, *memory)
+        totals = scores[..., None] + record[0][:, :, 0]  # (pictures, beams, vocabulary)
+        if length <= len(prefix):
+            totals[..., np.arange(totals.shape[-1]) != prefix[length - 1]] = -np.inf
+        else:
+            totals[..., [PAD, START, UNKNOWN] + [END] * (length == 1)] = -np.inf
+        flat = totals.reshape(len(pictures), -1)
+        count = min(room.max(), flat.shape[1])
+        top = np.argpartition(-flat, count - 1, axis=1)[:, :count]
+        rows = np.arange(len(pictures))[:, None]
+        top = top[rows, np.argsort(-flat[rows, top], axis=1, kind="stable")]
+        scores = np.where(np.arange(count) < room[:, None], flat[rows, top], -np.inf)
+        parents, words = np.divmod(top, totals.shape[-1])
+        state = state[rows, parents]
+
+        grown = [[Hypothesis()] * count for _ in pictures]
+        for row, beam in zip(*np.nonzero(scores > -np.inf), strict=True):
+            parent, word = parents[row, beam], int(words[row, beam])
+            before, score = beams[row][parent], scores[row, beam] / length**options.length_exponent
+            if word != END:
+                trace = Trace(*(field[row, parent] for field in record))
+                grown[row][beam] = Hypothesis((*before.words, word), (*before.traces, trace), score)
+                continue
+            scores[row, beam] = -np.inf
+            room[row] -= 1
+            if score > best[pictures[row]].score:
+                best[pictures[row]] = Hypothesis(before.words, before.traces, score, ended=True)
+        beams = grown
+
+        if not (going := (scores > -np.inf).any(1)).all():
+            beams = [beam for beam, keep in zip(beams, going, strict=True) if keep]
+            pictures, words, scores, room, state, *memory = (x[going] for x in (pictures, words, scores, room, state, *memory))
+            if not len(pictures):
+                break
+
+    for picture, open_beams in zip(pictures, beams, strict=True):
+        if not best[picture].ended:
+            best[picture] = max(open_beams, key=lambda beam: beam.score)
+    return best

@@ -1,0 +1,43 @@
+"""Gives every kind of Ultralytics detection head one output layout."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from rsic_core.errors import InputError
+from rsic_core.models.ultralytics_setup import OBB, YOLO, Detect, RTDETRDecoder, process_unchanged
+
+
+class Candidates(nn.Module):
+    """(1, rows, columns, 3) uint8 -> (candidates, 7): centre x, centre y, width, height, angle, confidence, class."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        try:
+            with process_unchanged():
+                self.network = YOLO(path).model.float().eval().fuse(verbose=False)
+        except Exception as error:  # unpickling a stranger's file fails in many ways
+            raise InputError(f"{path.name} cannot be loaded as Ultralytics weights.") from error
+        head = self.network.model[-1]
+        if not isinstance(head, Detect | RTDETRDecoder):
+            raise InputError(f"{path.name} is not a detector: it gives no boxes.")
+        head.export, head.dynamic, head.format = True, True, "onnx"
+        self.labels = [str(name) for name in self.network.names.values()]
+        self.oriented = isinstance(head, OBB)
+        self.stride = max(32, int(self.network.stride.max()))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        head = self.network.model[-1]
+        output = self.network(pixels.permute(0, 3, 1, 2).float() / 255)
+        rows = (output[0] if isinstance(output, tuple) else output)[0]  # segmentation adds its masks
+        if isinstance(head, RTDETRDecoder):
+            box, scored = rows[:, :4].reshape(-1, 2, 2) * torch._shape_as_tensor(pixels)[[2, 1]].to(rows), rows[:, 4:6]
+        elif head.end2end:
+            corners = torch.cat([(rows[:, :2] + rows[:, 2:4]) / 2, rows[:, 2:4] - rows[:, :2]], 1)
+            box, scored = rows[:, :4] if self.oriented else corners, rows[:, 4:6]
+        else:
+            rows = rows.T
+            confidence, label = rows[:, 4 : 4 + len(self.labels)].max(1)
+            box, scored = rows[:, :4], torch.stack([confidence, label.float()], 1)
+        return torch.cat([box.reshape(-1, 4), rows[:, -1:] * float(self.oriented), scored], 1)

@@ -1,0 +1,134 @@
+"""A large scene, described tile by tile without ever being held in memory."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from rsic_core.captioner import Captioner, Observation
+from rsic_core.errors import InputError
+from rsic_core.imagery import Raster
+from rsic_core.imagery.georeference import Point
+from rsic_core.imagery.picture import Box
+from rsic_core.imagery.tiles import Window, tile_grid, tile_size_for, with_margin
+from rsic_core.models.merging import Sighting, merge_sightings, moved
+from rsic_core.models.objects import DetectedObject, ranked
+
+_LEAST_COVERAGE = 0.1
+
+
+@dataclass(frozen=True)
+class Tile:
+    box: Window
+    caption: str | None  # None where the tile is empty
+    cautions: tuple[str, ...] = ()
+
+
+class Scene:
+    """`advance` describes the next tiles. A tile keeps only its caption; `observe` gives its maps again."""
+
+    def __init__(self, captioner: Captioner, raster: Raster, tile_size: int | None = None) -> None:
+        self.captioner, self.raster = captioner, raster
+        self.tile_size = tile_size_for(raster) if tile_size is None else tile_size
+        self.grid, self._columns = tile_grid(raster.width, raster.height, self.tile_size)
+        self.tiles: list[Tile] = []
+        self._sightings: list[Sighting] = []
+        self._whole = (0, 0, raster.width, raster.height)
+
+    @property
+    def done(self) -> bool:
+        return len(self.tiles) == len(self.grid)
+
+    @property
+    def objects(self) -> tuple[DetectedObject, ...]:
+        """Merged across tile edges and ranked over the scene."""
+        return ranked(merge_sightings(self._sightings, self._columns, self._whole[2:]))
+
+    def advance(self, count: int = 8) -> list[Tile]:
+        boxes = self.grid[len(self.tiles) : len(self.tiles) + count]
+        looks = [self._look(box) for box in boxes]
+        results = self.captioner.explain_many(seen for seen, _ in looks if seen)
+        tiles = []
+        for box, (seen, _) in zip(boxes, looks, strict=True):
+            result = next(results) if seen else None
+            tiles.append(Tile(box, result.caption, tuple(result.cautions)) if result else Tile(box, None))
+        self.tiles += tiles
+        self._sightings += [sighting for _, sighting in looks]
+        if self.done and not any(tile.caption for tile in self.tiles):
+            raise InputError(f"There is nothing to describe in {self.raster.name}: it is one colour or holds no data.")
+        return tiles
+
+    def observe(self, index: int) -> Observation:
+        """A tile exactly as the scan sees it, for `Captioner.explain`."""
+        seen = self._look(self.grid[index])[0] if index in range(len(self.grid)) else None
+        if seen is None:
+            raise InputError("That tile holds nothing to describe.")
+        return seen
+
+    def _look(self, box: Window) -> tuple[Observation | None, Sighting]:
+        """The detector sees a margin around the tile, so that it finds the objects on its edges whole."""
+        window = with_margin(box, *self._whole[2:])
+        picture = replace(self.raster.read(box), name=f"{self.raster.name} at {box[0]}, {box[1]}")
+        if picture.is_blank or picture.coverage < _LEAST_COVERAGE:
+            return None, (window, ())
+        in_tile, in_scene = [], []
+        for found in self.captioner.detector(self.raster.read(window)) if self.captioner.detector else ():
+            part = moved(found, window, box)
+            if _area(part.box) > 0.2 * _area(found.box):
+                in_scene.append(moved(found, window, self._whole))
+                in_tile.append(part)
+        return Observation(picture, self.captioner.encoder(picture), ranked(in_tile)), (window, in_scene)
+
+    def to_dict(self) -> dict[str, Any]:
+        detector = self.captioner.detector_source
+        return {
+            "file": self.raster.name,
+            "width": self.raster.width,
+            "height": self.raster.height,
+            "notes": self.raster.notes,
+            "model": asdict(self.captioner.model_source),
+            "detector": asdict(detector) if detector else None,
+            "tile_size": self.tile_size,
+            "tiles": [asdict(tile) for tile in self.tiles],
+            "objects": [found.to_dict() for found in self.objects],
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), separators=(",", ":"))
+
+    def to_geojson(self) -> dict[str, Any]:
+        return geojson(self.to_dict(), self.raster)
+
+
+def geojson(result: dict[str, Any], raster: Raster) -> dict[str, Any]:
+    """The tiles and boxes of a scene's or a single picture's JSON, in WGS84."""
+    if not raster.georeference:
+        raise InputError(f"{raster.name} is not georeferenced, so it has no GeoJSON.")
+    whole = {"box": (0, 0, raster.width, raster.height), "caption": result.get("caption"), "cautions": result.get("cautions")}
+    shapes = [{"kind": "tile", **tile} for tile in result.get("tiles", [whole]) if tile["caption"]]
+    shapes += [{"kind": "object", "rank": rank, **found} for rank, found in enumerate(result["objects"], 1)]
+    outlines = [shape.pop("corners", None) or _corners(shape["box"]) for shape in shapes]
+    points = raster.georeference.to_wgs84([point for outline in outlines for point in outline])
+    features = [
+        {"type": "Feature", "properties": shape, "geometry": {"type": "Polygon", "coordinates": [_ring(points[4 * index : 4 * index + 4])]}}
+        for index, shape in enumerate(shapes)
+    ]
+    return {"type": "FeatureCollection", **{key: result[key] for key in ("file", "model", "detector")}, "features": features}
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _corners(box: Sequence[float]) -> list[Point]:
+    x0, y0, x1, y1 = box
+    return [(x0, y0), (x1, y0), (x1, y1), (x0, y1)]
+
+
+def _ring(points: list[Point]) -> list[Point]:
+    """Closed and anticlockwise, as GeoJSON asks, and in one piece at the antimeridian."""
+    first = points[0][0]
+    ring = [(round(first + math.remainder(lon - first, 360), 8), round(lat, 8)) for lon, lat in [*points, points[0]]]
+    return ring[::-1] if sum((x1 - x0) * (y1 + y0) for (x0, y0), (x1, y1) in pairwise(ring)) > 0 else ring

@@ -1,0 +1,1 @@
+"""Produces the captioners and the detector."""
