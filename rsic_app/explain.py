@@ -52,7 +52,10 @@ def build(bench: Workbench) -> None:
         for data, words in zip(results, before, strict=False):
             mark_changes(data, words)
         most_steps = max(model.config.max_steps for model in (captioner, *others))
-        return facts | {"most_steps": most_steps, "results": [data | {"question": asdict(question)} for data in results]}
+        return facts | {
+            "most_steps": most_steps,
+            "results": [data | {"question": asdict(question)} for data in results],
+        }
 
     def scan(key: str) -> dict[str, Any]:
         scene = bench.scene(key)
@@ -68,7 +71,9 @@ def build(bench: Workbench) -> None:
 
     def export_scene(key: str, kind: str) -> str:
         scene = bench.scene(key)
-        return base64.b64encode(json.dumps(scene.to_geojson() if kind == "geojson" else scene.to_dict()).encode()).decode()
+        return base64.b64encode(
+            json.dumps(scene.to_geojson() if kind == "geojson" else scene.to_dict()).encode()
+        ).decode()
 
     start = {
         "models": list(bench.models),

@@ -17,7 +17,12 @@ from rsic_core.errors import InputError
 STATIC = Path(__file__).parent / "static"
 
 
-def add_page(scripts: Sequence[str], handlers: Sequence[Callable[..., Any]], start: object, scope: Callable[..., Any] | None = None) -> None:
+def add_page(
+    scripts: Sequence[str],
+    handlers: Sequence[Callable[..., Any]],
+    start: object,
+    scope: Callable[..., Any] | None = None,
+) -> None:
     """The script gets `start`, and `call(name, arguments)` for each handler.
 
     `scope(user, visitor)`, if given, makes each handler's first argument from who is calling.
@@ -43,4 +48,9 @@ def add_page(scripts: Sequence[str], handlers: Sequence[Callable[..., Any]], sta
     code = [viewer.SCRIPT, f"const start = {json.dumps(start)};"]
     code += [(STATIC / name).read_text(encoding="utf-8") for name in ("shell.js", *scripts)]
     gr.Navbar(visible=False)
-    gr.HTML(html_template='<div class="rsic"></div>', js_on_load="\n".join(code), apply_default_css=False, server_functions=[call])
+    gr.HTML(
+        html_template='<div class="rsic"></div>',
+        js_on_load="\n".join(code),
+        apply_default_css=False,
+        server_functions=[call],
+    )

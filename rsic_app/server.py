@@ -1,48 +1,91 @@
 """Puts the pages together and serves them."""
 
+import hmac
 import os
 import signal
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import gradio as gr
+from platformdirs import user_data_path
 from starlette.middleware import Middleware
 
-from rsic_app import explain
+from rsic_app import explain, review
 from rsic_app.guards import Guard
 from rsic_app.page import STATIC
 from rsic_core import viewer
+from rsic_core.errors import InputError
+from rsic_core.review.desk import read_accounts
+from rsic_core.review.items import import_run
+from rsic_core.review.labels import WORD_TAGS, read_tags
+from rsic_core.review.store import Store
 from rsic_core.workbench import PRIVATE, PUBLIC, Workbench
 
 _UPLOAD_LIFETIME = 3600  # seconds
 _QUEUE = 64
 
 
-def serve(
-    model: str, detector: str | None, host: str | None, port: int | None, share: bool, accounts: Path | None, store: Path | None, tags: Path | None
-) -> None:
-    on_space = "SPACE_ID" in os.environ
-    host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space else "127.0.0.1")
-    local = host in ("127.0.0.1", "localhost", "::1", "[::1]") and not share and not on_space
-    bench = Workbench(model, detector, PRIVATE if local or accounts else PUBLIC)
+@dataclass(frozen=True)
+class Server:
+    model: str = "default"
+    detector: str | None = "bundled"
+    host: str | None = None
+    port: int | None = None
+    share: bool = False
+    accounts: Path | None = None
+    store: Path | None = None
+    runs: Sequence[Path] = ()
+    tags: Path | None = None
 
-    with gr.Blocks(title="rsic", analytics_enabled=False, fill_width=True, delete_cache=(300, _UPLOAD_LIFETIME)) as app:
-        explain.build(bench)
+    def serve(self) -> None:
+        on_space = "SPACE_ID" in os.environ
+        host = self.host or ("0.0.0.0" if on_space else "127.0.0.1")
+        local = host in ("127.0.0.1", "localhost") and not self.share and not on_space
+        accounts = read_accounts(self.accounts) if self.accounts else {}
+        store = self._open_store(trusted=local or bool(accounts), on_space=on_space)
+        tags = read_tags(self.tags) if self.tags else WORD_TAGS
+        bench = Workbench(self.model, self.detector, PRIVATE if store else PUBLIC)
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that uploads are removed
-    app.queue(max_size=_QUEUE, api_open=False).launch(
-        server_name=host,
-        server_port=port,
-        share=share,
-        max_file_size=bench.limits.upload_bytes,
-        app_kwargs={"middleware": [Middleware(Guard, bench.limits.upload_bytes, local and not accounts)]},
-        theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"], primary_hue="orange"),
-        css=viewer.STYLE + (STATIC / "app.css").read_text(encoding="utf-8"),
-        favicon_path=STATIC / "icon.svg",
-        footer_links=[],
-        run_history=False,
-        enable_monitoring=False,
-        ssr_mode=False,
-        mcp_server=False,
-        pwa=True,
-    )
+        def log_in(name: str, password: str) -> bool:
+            return name in accounts and hmac.compare_digest(password.encode(), accounts[name].password.encode())
+
+        with gr.Blocks(
+            title="rsic", analytics_enabled=False, fill_width=True, delete_cache=(300, _UPLOAD_LIFETIME)
+        ) as app:
+            explain.build(bench)
+        with app.route("Review", "/review"):
+            review.build(bench, review.Desks(store, accounts), tags)
+
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that uploads are removed
+        app.queue(max_size=_QUEUE, api_open=False).launch(
+            server_name=host,
+            server_port=self.port,
+            share=self.share,
+            auth=log_in if accounts else None,
+            max_file_size=bench.limits.upload_bytes,
+            app_kwargs={"middleware": [Middleware(Guard, bench.limits.upload_bytes, local and not accounts)]},
+            theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"], primary_hue="orange"),
+            css=viewer.STYLE,
+            css_paths=[STATIC / "app.css", STATIC / "review.css"],
+            favicon_path=STATIC / "icon.svg",
+            footer_links=[],
+            run_history=False,
+            enable_monitoring=False,
+            ssr_mode=False,
+            mcp_server=False,
+            pwa=True,  # without it, the page's link to its manifest fails
+        )
+
+    def _open_store(self, trusted: bool, on_space: bool) -> Store | None:
+        if not trusted:
+            if self.store or self.runs:
+                raise InputError("A public app opens no store and no runs: add --accounts, or leave them out.")
+            return None
+        if on_space:
+            raise InputError("A Space's disk is wiped at restart, so a team's reviews would be lost there.")
+        store = Store(self.store or user_data_path("rsic"))
+        for folder in self.runs:
+            import_run(store, folder)
+        return store

@@ -12,7 +12,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("rsic", description="Caption aerial and satellite pictures, and see why.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (app, caption, train, evaluate):
-        command = commands.add_parser(module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__)
+        command = commands.add_parser(
+            module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
+        )
         command.add_argument(
             "--detector",
             default="bundled",

@@ -9,12 +9,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int)
     parser.add_argument("--host", help="by default 127.0.0.1; any other address makes the app public")
     parser.add_argument("--share", action="store_true", help="make the app public through a Gradio link")
-    parser.add_argument("--accounts", type=Path, metavar="FILE", help="a team's logins: lines of name:password, or name:password:lead")
-    parser.add_argument("--store", type=Path, metavar="DIR", help="where reviews are kept (default: your user data folder)")
+    parser.add_argument(
+        "--accounts", type=Path, metavar="FILE", help="a team's logins: lines of name:password, or name:password:lead"
+    )
+    parser.add_argument(
+        "--store", type=Path, metavar="DIR", help="where reviews are kept (default: your user data folder)"
+    )
+    parser.add_argument("--runs", type=Path, nargs="+", default=[], metavar="DIR", help="evaluation runs to review")
     parser.add_argument("--tags", type=Path, metavar="FILE", help="the review page's word tags, one a line")
 
 
 def run(options: Namespace) -> None:
-    from rsic_app.server import serve
+    from rsic_app.server import Server
 
-    serve(options.model, options.detector, options.host, options.port, options.share, options.accounts, options.store, options.tags)
+    Server(**{name: value for name, value in vars(options).items() if name != "run"}).serve()

@@ -13,11 +13,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="FILE_OR_FOLDER")
     parser.add_argument("--model", default="default", help="a bundled name, a checkpoint folder or a Hub id")
     parser.add_argument("--json", action="store_true", help="print one JSON line a picture")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="also write JSON and GeoJSON files here; a rerun resumes")
-    parser.add_argument("--bands", type=int, nargs="+", metavar="N", help="the red, green and blue bands, counted from 1")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="also write JSON and GeoJSON files here; a rerun resumes"
+    )
+    parser.add_argument(
+        "--bands", type=int, nargs="+", metavar="N", help="the red, green and blue bands, counted from 1"
+    )
     tiling = parser.add_mutually_exclusive_group()
-    tiling.add_argument("--tile-size", type=int, metavar="PX", help="by default, scenes over 1,024 px are tiled by resolution")
-    tiling.add_argument("--whole", action="store_const", const=0, dest="tile_size", help="describe a large scene as one")
+    tiling.add_argument(
+        "--tile-size", type=int, metavar="PX", help="by default, scenes over 1,024 px are tiled by resolution"
+    )
+    tiling.add_argument(
+        "--whole", action="store_const", const=0, dest="tile_size", help="describe a large scene as one"
+    )
 
 
 def run(options: Namespace) -> int:
@@ -51,5 +59,9 @@ def _print_whole(line: str) -> None:
 
     from rsic_core.storage import cache_folder
 
-    with FileLock(cache_folder() / f"output-{os.environ['MASTER_PORT']}.lock") if "MASTER_PORT" in os.environ else nullcontext():
+    with (
+        FileLock(cache_folder() / f"output-{os.environ['MASTER_PORT']}.lock")
+        if "MASTER_PORT" in os.environ
+        else nullcontext()
+    ):
         print(line, flush=True)

@@ -6,12 +6,18 @@ from pathlib import Path
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--data", required=True, metavar="DIR", help="a folder, a caption file or a Hub id")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets metrics.json, results.jsonl and report.html")
-    parser.add_argument("--model", "--predictions", default="default", help="a model, or a .json file in COCO's result format")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="gets metrics.json, results.jsonl and report.html"
+    )
+    parser.add_argument(
+        "--model", "--predictions", default="default", help="a model, or a .json file in COCO's result format"
+    )
     parser.add_argument("--split", default="val", choices=["train", "val", "test"])
     parser.add_argument("--against", metavar="MODEL", help="another model or .json file, for a paired test")
     parser.add_argument("--boxes", metavar="DIR", help="a YOLO-layout set, for pointing and the detector's mAP50")
-    parser.add_argument("--skip", nargs="+", default=[], choices=["java", "retrieval", "deletion"], help="leave out slow parts")
+    parser.add_argument(
+        "--skip", nargs="+", default=[], choices=["java", "retrieval", "deletion"], help="leave out slow parts"
+    )
 
 
 def run(options: Namespace) -> None:

@@ -16,10 +16,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--seed", type=int)
     parser.add_argument(
-        "--set", nargs="+", action="extend", default=[], metavar="NAME=VALUE", help=f"settings, or switches: {', '.join(SWITCHES)}"
+        "--set",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=VALUE",
+        help=f"settings, or switches: {', '.join(SWITCHES)}",
     )
     detector = parser.add_argument_group("with --preset detector")
-    detector.add_argument("--backgrounds", nargs="+", default=[], metavar="DIR", help="caption sets that lend empty scenes")
+    detector.add_argument(
+        "--backgrounds", nargs="+", default=[], metavar="DIR", help="caption sets that lend empty scenes"
+    )
     detector.add_argument("--crops", type=int, default=5000, help="crops in an epoch (default: %(default)s)")
 
 

@@ -66,7 +66,13 @@ class Job:
         raster, key = Raster(path, self.bands), ""
         if self.out:
             detector = self.captioner.detector
-            key = key_of(file_hash(path), self.captioner.model_source.hash, detector and detector.identity, self.tile_size, self.bands)
+            key = key_of(
+                file_hash(path),
+                self.captioner.model_source.hash,
+                detector and detector.identity,
+                self.tile_size,
+                self.bands,
+            )
             if (stored := self._stored(path)).get("key") == key:
                 return key, stored | {"file": str(path)}
         if self.tile_size or (self.tile_size is None and is_large(raster)):
@@ -75,13 +81,18 @@ class Job:
             return key, self.captioner.observe(raster.read())
 
     def _flush(self, waiting: list[tuple[Path, str, Observation]]) -> Iterator[Result]:
-        for (path, key, _), result in zip(waiting, self.captioner.explain_many(seen for *_, seen in waiting), strict=True):
+        for (path, key, _), result in zip(
+            waiting, self.captioner.explain_many(seen for *_, seen in waiting), strict=True
+        ):
             yield self._finish(path, key, result.to_dict())
         waiting.clear()
 
     def _scan(self, path: Path, key: str, scene: Scene) -> Result:
         try:
-            with scene.raster, tqdm(total=len(scene.grid), desc=path.name, unit="tile", leave=False, disable=None) as bar:
+            with (
+                scene.raster,
+                tqdm(total=len(scene.grid), desc=path.name, unit="tile", leave=False, disable=None) as bar,
+            ):
                 while not scene.done:
                     bar.update(len(scene.advance()))
                 return self._finish(path, key, scene.to_dict())

@@ -147,17 +147,23 @@ class Captioner:
         tables, read = zip(*(object_table(o.objects, o.picture.size, self.config, hidden) for o in batch), strict=True)
         features = np.stack([seen.features for seen in batch], dtype=np.float32)
         remember, next_word = self._graphs
-        found = beam_search(remember, next_word, features, np.stack(tables), options, self.checkpoint.vocabulary.encode(given))
+        found = beam_search(
+            remember, next_word, features, np.stack(tables), options, self.checkpoint.vocabulary.encode(given)
+        )
         return [self._explanation(*parts, options, given) for parts in zip(batch, read, found, strict=True)]
 
     def _explanation(
         self, seen: Observation, read: list[int], found: Hypothesis, options: SearchOptions, given: Sequence[str]
     ) -> Explanation:
         texts = [*given, *(self.checkpoint.vocabulary.words[word] for word in found.words[len(given) :])]
-        words = [self._word(*parts, read, len(seen.objects)) for parts in zip(texts, found.words, found.traces, strict=True)]
+        words = [
+            self._word(*parts, read, len(seen.objects)) for parts in zip(texts, found.words, found.traces, strict=True)
+        ]
         cautions = []
         if (metres := seen.picture.metres_per_pixel or 0) > _COARSEST_METRES:
-            cautions.append(f"At {metres:.0f} m a pixel this is far coarser than the training pictures: do not trust the caption.")
+            cautions.append(
+                f"At {metres:.0f} m a pixel this is far coarser than the training pictures: do not trust the caption."
+            )
         elif self._familiarity and not self._familiarity.knows(seen.features):
             cautions.append("This looks unlike the pictures that the model was trained on: do not trust the caption.")
         if not found.ended and len(words) > len(given):
@@ -202,7 +208,10 @@ def _blueprint(checkpoint: Checkpoint, part: str) -> Blueprint:
     from rsic_core.models.network import NextWord, Remember
 
     config, network = checkpoint.config, checkpoint.network()
-    inputs = [np.zeros((2, *shape), np.float32) for shape in ((config.grid**2, config.feature_size), (config.max_objects, COLUMNS))]
+    inputs = [
+        np.zeros((2, *shape), np.float32)
+        for shape in ((config.grid**2, config.feature_size), (config.max_objects, COLUMNS))
+    ]
     if part == "remember":
         return Blueprint(Remember(network), inputs, [(0,), (0,)])
     state, *memory = eager(Remember(network))(*inputs)

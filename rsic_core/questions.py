@@ -31,7 +31,13 @@ class Question:
         """`seen` already has the regions covered. A model with fewer steps than asked for takes its own most."""
         steps = self.max_steps and min(self.max_steps, captioner.config.max_steps)
         return captioner.explain(
-            seen, self.text, prefix=self.prefix, hidden_objects=self.hidden, beam_size=self.beam_size, max_steps=steps, epsilon=self.epsilon
+            seen,
+            self.text,
+            prefix=self.prefix,
+            hidden_objects=self.hidden,
+            beam_size=self.beam_size,
+            max_steps=steps,
+            epsilon=self.epsilon,
         )
 
 

@@ -106,16 +106,28 @@ def geojson(result: dict[str, Any], raster: Raster) -> dict[str, Any]:
     """The tiles and boxes of a scene's or a single picture's JSON, in WGS84."""
     if not raster.georeference:
         raise InputError(f"{raster.name} is not georeferenced, so it has no GeoJSON.")
-    whole = {"box": (0, 0, raster.width, raster.height), "caption": result.get("caption"), "cautions": result.get("cautions")}
+    whole = {
+        "box": (0, 0, raster.width, raster.height),
+        "caption": result.get("caption"),
+        "cautions": result.get("cautions"),
+    }
     shapes = [{"kind": "tile", **tile} for tile in result.get("tiles", [whole]) if tile["caption"]]
     shapes += [{"kind": "object", "rank": rank, **found} for rank, found in enumerate(result["objects"], 1)]
     outlines = [shape.pop("corners", None) or _corners(shape["box"]) for shape in shapes]
     points = raster.georeference.to_wgs84([point for outline in outlines for point in outline])
     features = [
-        {"type": "Feature", "properties": shape, "geometry": {"type": "Polygon", "coordinates": [_ring(points[4 * index : 4 * index + 4])]}}
+        {
+            "type": "Feature",
+            "properties": shape,
+            "geometry": {"type": "Polygon", "coordinates": [_ring(points[4 * index : 4 * index + 4])]},
+        }
         for index, shape in enumerate(shapes)
     ]
-    return {"type": "FeatureCollection", **{key: result[key] for key in ("file", "model", "detector")}, "features": features}
+    return {
+        "type": "FeatureCollection",
+        **{key: result[key] for key in ("file", "model", "detector")},
+        "features": features,
+    }
 
 
 def _area(box: Box) -> float:

@@ -31,10 +31,11 @@ class Limits:
     upload_bytes: int
     pixels: int
     tiles: int
+    files: int  # pictures in one upload for review
 
 
-PRIVATE = Limits(upload_bytes=4000 * 10**6, pixels=2500 * 10**6, tiles=20_000)
-PUBLIC = Limits(upload_bytes=200 * 10**6, pixels=100 * 10**6, tiles=144)
+PRIVATE = Limits(upload_bytes=4000 * 10**6, pixels=2500 * 10**6, tiles=20_000, files=50_000)
+PUBLIC = Limits(upload_bytes=200 * 10**6, pixels=100 * 10**6, tiles=144, files=100)
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,8 @@ class Workbench:
                     self._captioners[key] = Captioner.load(self.models[model], None if weights == "none" else weights)
         return self._captioners[key]
 
-    def run(self, job: Callable[[], T]) -> T:
-        if not self._places.acquire(blocking=False):
+    def run(self, job: Callable[[], T], wait: bool = False) -> T:
+        if not self._places.acquire(blocking=wait):
             raise InputError("The server is busy: try again in a moment.")
         try:
             return self._worker.submit(job).result()
@@ -112,7 +113,12 @@ class Workbench:
         key = secrets.token_urlsafe()
         with self._caches:
             self._scenes[key] = scene
-        return scene.to_dict() | {"key": key, "grid": scene.grid, "picture": overview.to_data_url(), "notes": overview.notes}
+        return scene.to_dict() | {
+            "key": key,
+            "grid": scene.grid,
+            "picture": overview.to_data_url(),
+            "notes": overview.notes,
+        }
 
     def scene(self, key: str) -> Scene:
         with self._caches:

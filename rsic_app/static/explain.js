@@ -51,10 +51,6 @@ const open = (file, options) => request({ ...choice, file, bands: null, tile_siz
 const take = ([file]) => file && open(null, { message: `Reading ${file.name}…`, prepare: async () => ({ file: await send(file) }) });
 const reopen = (change, from = choice) => request({ ...from, scene: null, ...change }, {}, { message: "Loading…" });
 
-function field(label, attributes, change) {
-  return el("label", {}, label, el("input", { ...attributes, onchange: (event) => event.target.reportValidity() && change(event.target.value) }));
-}
-
 function questionControls() {
   const { options } = answer.results[0];
   const sentence = el("input.grow", { placeholder: "Type your own sentence and press Enter", "aria-label": "Your sentence", value: question.text });

@@ -2,7 +2,7 @@
 // Gradio provides `element`, `server` and `upload`.
 
 const root = element.querySelector(".rsic");
-const visitor = (sessionStorage.rsicVisitor ??= crypto.getRandomValues(new BigUint64Array(2)).join(""));
+const visitor = { key: (sessionStorage.rsicVisitor ??= crypto.getRandomValues(new BigUint64Array(2)).join("")) };
 const status = el(".status", { role: "status" });
 
 function say(message, kind = "busy") {
@@ -34,13 +34,17 @@ async function send(file) {
   return sent.path;
 }
 
+function field(label, attributes, change) {
+  return el("label", {}, label, el("input", { ...attributes, onchange: (event) => event.target.reportValidity() && change(event.target.value) }));
+}
+
 function fileButton(text, attributes, take) {
   const input = el("input", { type: "file", hidden: true, ...attributes, onchange: () => { take([...input.files]); input.value = ""; } });
   return [el("button.primary", { onclick: () => input.click() }, text), input];
 }
 
-function download(name, base64) {
-  const href = URL.createObjectURL(new Blob([Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0))]));
+function download(name, ...chunks) {
+  const href = URL.createObjectURL(new Blob(chunks.map(bytesOf)));
   el("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10000);
 }

@@ -68,7 +68,7 @@ def _sample(picture: Path, class_count: int) -> BoxSample:
                 raise ValueError(line)
         except ValueError as error:
             raise InputError(
-                f"{labels.name}, line {number}, is not a class below {class_count} followed by fractions of the picture."
+                f"{labels.name}, line {number}, is not a class below {class_count} and then fractions of the picture."
             ) from error
         if len(points) == 2:  # centre and size; more points are an oriented box or an outline
             points = points[0] + points[1] * [[-0.5], [0.5]]

@@ -50,8 +50,11 @@ def name_some(names: Iterable[str], most: int = 20) -> str:
     return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
 
 
-def load_captions(source: str | os.PathLike[str]) -> CaptionSet:
-    """Read a data set from its folder, its caption file or its Hub id."""
+def load_captions(source: str | os.PathLike[str], hold_out: bool = True) -> CaptionSet:
+    """Read a data set from its folder, its caption file or its Hub id.
+
+    A set that names no splits gives a tenth of its pictures to val, unless `hold_out` is false.
+    """
     path = Path(source)
     if path.is_dir():
         root, records = path, [record for file in caption_files(path) for record in read_records(file)]
@@ -63,7 +66,7 @@ def load_captions(source: str | os.PathLike[str]) -> CaptionSet:
         records = hub_records(str(source), root)
     else:
         raise InputError(f"There is no data set at {source}.")
-    return _join(root.resolve(), records)
+    return _join(root.resolve(), records, hold_out)
 
 
 def _parts(name: str) -> tuple[str, ...]:
@@ -95,7 +98,7 @@ class _Pictures:
         return best[0] if best else None
 
 
-def _join(root: Path, records: list[Record]) -> CaptionSet:
+def _join(root: Path, records: list[Record], hold_out: bool) -> CaptionSet:
     pictures = _Pictures(root)
     samples: dict[Path, Sample] = {}
     missing, empty = [], []
@@ -117,7 +120,7 @@ def _join(root: Path, records: list[Record]) -> CaptionSet:
     if not usable:
         cause = f"these pictures are missing: {name_some(missing, 5)}" if missing else "it holds no captions"
         raise InputError(f"Nothing in {root.name} can be used, because {cause}.")
-    if not any(sample.split for sample in usable):  # hold out a tenth, by a rule that ignores the rows' order
+    if hold_out and not any(sample.split for sample in usable):  # by a rule that ignores the rows' order
         held_out = set(sorted((sample.name for sample in usable), key=key_of)[: (len(usable) + 5) // 10])
         usable = [replace(sample, split="val" if sample.name in held_out else "train") for sample in usable]
     usable = [replace(sample, split=sample.split or "train") for sample in usable]

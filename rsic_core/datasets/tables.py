@@ -71,8 +71,14 @@ def csv_records(path: Path) -> Iterator[Record]:
             where = f"{path.name}, line {start + reader.line_num},"
             if not "".join(row).strip() or row == header:
                 continue
-            if any(cell.strip() for index, cell in enumerate(row) if not "".join(header[index : index + 1]).strip() and index):
-                raise InputError(f"{where} has more cells than the header: put quotes around text that holds {separator!r}.")
+            if any(
+                cell.strip()
+                for index, cell in enumerate(row)
+                if not "".join(header[index : index + 1]).strip() and index
+            ):
+                raise InputError(
+                    f"{where} has more cells than the header: put quotes around text that holds {separator!r}."
+                )
             yield record_of(zip(header, row + [""] * len(header), strict=False), where)
     except csv.Error as error:
         raise InputError(f"{path.name}, line {start + reader.line_num}, has a misplaced quote ({error}).") from error

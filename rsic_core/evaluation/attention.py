@@ -78,4 +78,10 @@ def deletion_summary(falls: Sequence[list[float]]) -> dict[str, Any] | None:
         return None
     attended, random = np.mean(falls, 0).tolist()
     gap = interval([first - second for first, second in falls])
-    return {"words": len(falls), "attended": attended, "random": random, "difference_interval": gap, "covered": COVERED_SHARE}
+    return {
+        "words": len(falls),
+        "attended": attended,
+        "random": random,
+        "difference_interval": gap,
+        "covered": COVERED_SHARE,
+    }

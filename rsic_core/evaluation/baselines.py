@@ -18,7 +18,9 @@ from rsic_core.text import tokenize
 NEAR_DUPLICATE = 0.99  # cosine of the two pictures' mean features
 
 
-def nearest_training(samples: Sequence[Sample], train: Sequence[Sample], encoder: FeatureExtractor, cider: Cider) -> dict[str, Any]:
+def nearest_training(
+    samples: Sequence[Sample], train: Sequence[Sample], encoder: FeatureExtractor, cider: Cider
+) -> dict[str, Any]:
     """Score the first caption of the most similar training picture, and list those that are nearly the same picture."""
     cache = ObservationCache(encoder, None)
 
@@ -33,8 +35,13 @@ def nearest_training(samples: Sequence[Sample], train: Sequence[Sample], encoder
         nearest = train[similarity.argmax()]
         captions.append(nearest.captions[0])
         if similarity.max() >= NEAR_DUPLICATE:
-            duplicates.append({"picture": sample.name, "training_picture": nearest.name, "similarity": float(similarity.max())})
-    return {"scores": Scored(captions, [sample.captions for sample in samples], cider).scores(), "near_duplicates": duplicates}
+            duplicates.append(
+                {"picture": sample.name, "training_picture": nearest.name, "similarity": float(similarity.max())}
+            )
+    return {
+        "scores": Scored(captions, [sample.captions for sample in samples], cider).scores(),
+        "near_duplicates": duplicates,
+    }
 
 
 def one_reference(samples: Sequence[Sample], cider: Cider) -> dict[str, float] | None:

@@ -25,7 +25,9 @@ def detection_scores(detector: Detector, boxes: BoxSet) -> dict[str, Any]:
             labelled.append(_annotation(len(labelled), image, int(number), box, 1))
         for item in detector(picture):
             if class_name(item.label) in names:
-                found.append(_annotation(len(found), image, names.index(class_name(item.label)), item.box, item.confidence))
+                found.append(
+                    _annotation(len(found), image, names.index(class_name(item.label)), item.box, item.confidence)
+                )
     with redirect_stdout(io.StringIO()):
         sets = [COCO(), COCO()]
         for coco, annotations in zip(sets, (labelled, found), strict=True):

@@ -19,17 +19,24 @@ from rsic_core.evaluation.scores import References, treebank
 _PACKAGE_PARENT = Path(__file__).parents[2]
 
 
-def java_score(name: str, captions: Sequence[str], references: References, timeout: float | None = None) -> tuple[float, list[float]]:
+def java_score(
+    name: str, captions: Sequence[str], references: References, timeout: float | None = None
+) -> tuple[float, list[float]]:
     """The set's score and each picture's. Raises InputError with the reason if the metric cannot run."""
     if not shutil.which("java"):
         raise InputError("Java is not installed.")
     if name == "SPICE" and not any(Path(spice.__file__).with_name("lib").glob("stanford-corenlp-*-models.jar")):
         raise InputError("CoreNLP is not installed: run `python -m pycocoevalcap.spice.get_stanford_models` once.")
     # METEOR's protocol cannot carry an empty caption, so a word that matches nothing stands in.
-    job = [[treebank(caption) or "qqqq", [treebank(text) for text in texts]] for caption, texts in zip(captions, references, strict=True)]
+    job = [
+        [treebank(caption) or "qqqq", [treebank(text) for text in texts]]
+        for caption, texts in zip(captions, references, strict=True)
+    ]
     timeout = timeout or 120 + len(job)
     pipe = subprocess.PIPE
-    with psutil.Popen([sys.executable, "-m", __name__, name], cwd=_PACKAGE_PARENT, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as worker:
+    with psutil.Popen(
+        [sys.executable, "-m", __name__, name], cwd=_PACKAGE_PARENT, stdin=pipe, stdout=pipe, stderr=pipe, text=True
+    ) as worker:
         try:
             output, errors = worker.communicate(json.dumps(job), timeout=timeout)
         except subprocess.TimeoutExpired as error:
@@ -47,7 +54,9 @@ def _work(name: str) -> None:
     job = json.load(sys.stdin)
     scorer = meteor.Meteor() if name == "METEOR" else spice.Spice()
     try:
-        total, each = scorer.compute_score(dict(enumerate(texts for _, texts in job)), dict(enumerate([text] for text, _ in job)))
+        total, each = scorer.compute_score(
+            dict(enumerate(texts for _, texts in job)), dict(enumerate([text] for text, _ in job))
+        )
     except Exception as error:
         print(repr(error), file=sys.stderr, flush=True)
         os._exit(1)  # after a failure, METEOR's destructor waits for its own lock for ever

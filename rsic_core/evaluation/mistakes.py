@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from rsic_core.models.objects import DetectedObject, class_name
 from rsic_core.text import OBJECT_NOUNS, OBJECT_OF_NOUN, named_objects, tokenize
 
-_NUMBERS = {word: value for value, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}
+_NUMERALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_NUMBERS = {word: value for value, word in enumerate(_NUMERALS, 1)}
 _NUMBERS |= {str(value): value for value in range(1, 11)} | {"a": 1, "an": 1}
 _BREAKS = {"of", "with", "and", "in", "on", "at", "near", "is", "are", "few", "many", "some", "several"}
 _SURE = 0.5
@@ -30,7 +31,9 @@ def stated_counts(sentence: str) -> set[tuple[str, int]]:
 def checked_counts(caption: str, references: Sequence[str]) -> dict[str, bool]:
     """For each object that both sides count, whether any reference gives the caption's number."""
     theirs = {count for reference in references for count in stated_counts(reference)}
-    return {label: (label, number) in theirs for label, number in sorted(stated_counts(caption)) if label in dict(theirs)}
+    return {
+        label: (label, number) in theirs for label, number in sorted(stated_counts(caption)) if label in dict(theirs)
+    }
 
 
 def detector_disagreement(caption: str, objects: Sequence[DetectedObject]) -> int:

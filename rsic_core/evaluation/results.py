@@ -40,10 +40,21 @@ class PictureResult:
     @classmethod
     def of(cls, sample: Sample, caption: str, cider: Cider | None) -> "PictureResult":
         score = float(cider([caption], [sample.captions])[0]) if cider and sample.captions else None
-        return cls(sample.name, str(sample.path), file_hash(sample.path), sample.split, sample.scene, sample.captions, caption, score)
+        return cls(
+            sample.name,
+            str(sample.path),
+            file_hash(sample.path),
+            sample.split,
+            sample.scene,
+            sample.captions,
+            caption,
+            score,
+        )
 
     @classmethod
-    def explained(cls, sample: Sample, result: Explanation, readings: Sequence[Explanation], cider: Cider | None) -> "PictureResult":
+    def explained(
+        cls, sample: Sample, result: Explanation, readings: Sequence[Explanation], cider: Cider | None
+    ) -> "PictureResult":
         return replace(
             cls.of(sample, result.caption, cider),
             confidence=float(np.exp(-_surprise(result).mean())),

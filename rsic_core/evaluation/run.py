@@ -62,7 +62,7 @@ class Evaluation:
             "data": data.name,
             "split": self.split,
             "pictures": len(samples),
-            "cider_corpus": f"the references of {len(corpus)} pictures: {'this split' if corpus is everything else 'the whole set'}",
+            "cider_corpus": f"the references of {'this split' if corpus is everything else 'the whole set'}",
             "left_out_as_trained_on": [sample.name for sample in left_out],
         }
 
@@ -75,15 +75,23 @@ class Evaluation:
             made = (PictureResult.of(sample, caption, cider) for sample, caption in pairs)
         results = _write_results(made, self.out / RESULTS_FILE)
         captions = [result.caption for result in results]
-        write_json(self.out / "predictions.json", [{"image_id": s.id, "caption": c} for s, c in zip(samples, captions, strict=True)])
+        write_json(
+            self.out / "predictions.json",
+            [{"image_id": s.id, "caption": c} for s, c in zip(samples, captions, strict=True)],
+        )
 
         scored = Scored(captions, references, cider)
-        metrics = scored.scores() | {"METEOR": None, "SPICE": None, "missing": {}, "intervals": scored.intervals()} | metrics
+        metrics = (
+            scored.scores() | {"METEOR": None, "SPICE": None, "missing": {}, "intervals": scored.intervals()} | metrics
+        )
         self._add_java_scores(metrics, captions, references)
         metrics |= {"by_scene": _by_scene(samples, scored), "mistakes": _mistakes(results)}
         metrics["baselines"] = self._baselines(samples, data.split("train"), captions, cider)
         if theirs:
-            metrics["against"] = {"name": Path(self.against or "").name, **scored.minus(Scored(theirs, references, cider))}
+            metrics["against"] = {
+                "name": Path(self.against or "").name,
+                **scored.minus(Scored(theirs, references, cider)),
+            }
         if boxes and captioner:
             metrics["pointing"] = attention.pointing(captioner, boxes)
             metrics["detection"] = captioner.detector and detection_scores(captioner.detector, boxes)
@@ -97,7 +105,9 @@ class Evaluation:
         seen = set().union(*(Checkpoint.open(name).trained_on() for name in models)) if self.split != "train" else set()
         left_out = [sample for sample in samples if file_hash(sample.path)[:HASH_LENGTH] in seen]
         if left_out:
-            print(f"Left out because a model was trained on them ({len(left_out)}): {name_some(s.name for s in left_out)}")
+            print(
+                f"Left out because a model was trained on them ({len(left_out)}): {name_some(s.name for s in left_out)}"
+            )
         if len(left_out) == len(samples):
             raise InputError(f"The model was trained on every picture of the {self.split} split.")
         dropped = set(left_out)
@@ -109,23 +119,32 @@ class Evaluation:
         results = Captioner.load(source, self.detector).explain_many(sample.path for sample in samples)
         return [result.caption for result in tqdm(results, source, len(samples), disable=None)]
 
-    def _explain(self, captioner: Captioner, samples: list[Sample], cider: Cider, metrics: dict[str, Any]) -> Iterator[PictureResult]:
+    def _explain(
+        self, captioner: Captioner, samples: list[Sample], cider: Cider, metrics: dict[str, Any]
+    ) -> Iterator[PictureResult]:
         """Yields the results, and then adds the measures of attention to `metrics`."""
         steps, falls, random = StepStatistics(), [], np.random.default_rng(0)
         first, second = tee(captioner.observe(sample.path) for sample in tqdm(samples, "captions", disable=None))
-        for number, (sample, seen, result) in enumerate(zip(samples, first, captioner.explain_many(second), strict=True)):
+        for number, (sample, seen, result) in enumerate(
+            zip(samples, first, captioner.explain_many(second), strict=True)
+        ):
             readings = read_references(captioner, seen, sample.captions)
             steps.add_caption(result)
             for reading in readings:
                 steps.add_reference(reading)
             if "deletion" not in self.skip and number % -(-len(samples) // _DELETION_PICTURES) == 0:
-                falls += [attention.deletion_falls(captioner, result, index, random) for index in attention.object_words(result)]
+                falls += [
+                    attention.deletion_falls(captioner, result, index, random)
+                    for index in attention.object_words(result)
+                ]
             yield PictureResult.explained(sample, result, readings, cider)
         detector = captioner.detector_source
         metrics |= {"model": asdict(captioner.model_source), "detector": detector and asdict(detector)}
         metrics |= {"steps": steps.summary(), "deletion": attention.deletion_summary(falls)}
 
-    def _add_java_scores(self, metrics: dict[str, Any], captions: list[str], references: Sequence[Sequence[str]]) -> None:
+    def _add_java_scores(
+        self, metrics: dict[str, Any], captions: list[str], references: Sequence[Sequence[str]]
+    ) -> None:
         for name in ("METEOR", "SPICE"):
             try:
                 if "java" in self.skip:
@@ -136,7 +155,9 @@ class Evaluation:
             except InputError as error:
                 metrics["missing"][name] = str(error)
 
-    def _baselines(self, samples: list[Sample], train: list[Sample], captions: list[str], cider: Cider) -> dict[str, Any]:
+    def _baselines(
+        self, samples: list[Sample], train: list[Sample], captions: list[str], cider: Cider
+    ) -> dict[str, Any]:
         found: dict[str, Any] = {"one_reference": baselines.one_reference(samples, cider)}
         if train and self.split != "train":
             found["copied_from_training"] = baselines.copied_share(captions, train)
@@ -164,11 +185,17 @@ def _by_scene(samples: list[Sample], scored: Scored) -> dict[str, dict[str, floa
     groups = defaultdict(list)
     for index, sample in enumerate(samples):
         groups[sample.scene].append(index)
-    return {scene: {"pictures": len(chosen), **scored.scores(chosen)} for scene, chosen in sorted(groups.items()) if scene}
+    return {
+        scene: {"pictures": len(chosen), **scored.scores(chosen)} for scene, chosen in sorted(groups.items()) if scene
+    }
 
 
 def _mistakes(results: list[PictureResult]) -> dict[str, Any]:
     invented = {r.name: found for r in results if (found := mistakes.unsupported_objects(r.caption, r.references))}
-    counts = [(r.name, label, agrees) for r in results for label, agrees in mistakes.checked_counts(r.caption, r.references).items()]
+    counts = [
+        (r.name, label, agrees)
+        for r in results
+        for label, agrees in mistakes.checked_counts(r.caption, r.references).items()
+    ]
     wrong = [{"picture": name, "object": label} for name, label, agrees in counts if not agrees]
     return {"unsupported_objects": invented, "counts_checked": len(counts), "wrong_counts": wrong}

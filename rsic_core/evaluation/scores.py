@@ -51,7 +51,9 @@ class Cider:
 def rouge(captions: Sequence[str], references: References) -> np.ndarray:
     """Each picture's ROUGE-L."""
     pairs = zip(captions, references, strict=True)
-    return np.array([Rouge().calc_score([treebank(caption)], [treebank(text) for text in texts]) for caption, texts in pairs])
+    return np.array(
+        [Rouge().calc_score([treebank(caption)], [treebank(text) for text in texts]) for caption, texts in pairs]
+    )
 
 
 def bleu_counts(captions: Sequence[str], references: References) -> np.ndarray:

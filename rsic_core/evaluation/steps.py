@@ -38,11 +38,15 @@ class StepStatistics:
     def add_reference(self, result: Explanation) -> None:
         """A reference that the model was made to read, so that the true word is known."""
         for word in (word for word in result.words if word.known):
-            self._calibration += [(step.confidence, step.probability) for step in word.steps if step.confidence is not None]
+            self._calibration += [
+                (step.confidence, step.probability) for step in word.steps if step.confidence is not None
+            ]
             if len(word.steps) > 1:
                 first, last = word.steps[0].guess, word.steps[-1].guess
                 changed = first != last
-                self._rethought.update(words=1, changed=changed, better=changed and last == word.text, worse=changed and first == word.text)
+                self._rethought.update(
+                    words=1, changed=changed, better=changed and last == word.text, worse=changed and first == word.text
+                )
 
     def summary(self) -> dict[str, Any]:
         counts = np.bincount([count for counts in self._by_word.values() for count in counts])
@@ -60,6 +64,10 @@ class StepStatistics:
 
 def calibration(confidence: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
     """Expected calibration error over equal-width bins."""
-    masks = [(confidence > low) & (confidence <= high) for low, high in pairwise([-1, *np.linspace(0, 1, _BINS + 1)[1:]])]
-    bins = [(float(confidence[mask].mean()), float(truth[mask].mean()), int(mask.sum())) for mask in masks if mask.any()]
+    masks = [
+        (confidence > low) & (confidence <= high) for low, high in pairwise([-1, *np.linspace(0, 1, _BINS + 1)[1:]])
+    ]
+    bins = [
+        (float(confidence[mask].mean()), float(truth[mask].mean()), int(mask.sum())) for mask in masks if mask.any()
+    ]
     return {"error": sum(abs(said - true) * count for said, true, count in bins) / len(truth), "bins": bins}

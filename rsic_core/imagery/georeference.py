@@ -34,7 +34,9 @@ class Georeference:
             return None
         # Measured on the ground, since a unit of Web Mercator or a degree is no fixed length.
         shrink = math.cos(math.radians(centre[1]))
-        degrees = [math.hypot(((lon - centre[0] + 180) % 360 - 180) * shrink, lat - centre[1]) for lon, lat in neighbours]
+        degrees = [
+            math.hypot(((lon - centre[0] + 180) % 360 - 180) * shrink, lat - centre[1]) for lon, lat in neighbours
+        ]
         metres = math.radians(math.sqrt(math.prod(degrees))) * _EARTH_RADIUS
         return cls(source.crs, transform, metres) if 0 < metres < math.inf else None
 

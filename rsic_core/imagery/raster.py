@@ -85,10 +85,14 @@ class Raster:
     def __exit__(self, *_: object) -> None:
         self._source.close()
 
-    def read(self, box: tuple[int, int, int, int] | None = None, max_side: int = MAX_SIDE, quick: bool = False) -> Picture:
+    def read(
+        self, box: tuple[int, int, int, int] | None = None, max_side: int = MAX_SIDE, quick: bool = False
+    ) -> Picture:
         """A window, or everything. Past `max_side`, pixels are averaged, or with `quick` just sampled."""
         x0, y0, x1, y1 = box or (0, 0, self.width, self.height)
-        (left, right), (top, bottom) = map(sorted, zip(self._to_stored @ (x0, y0), self._to_stored @ (x1, y1), strict=True))
+        (left, right), (top, bottom) = map(
+            sorted, zip(self._to_stored @ (x0, y0), self._to_stored @ (x1, y1), strict=True)
+        )
         window = Window(left, top, right - left, bottom - top)
         scale = min(1, max_side / max(window.width, window.height))
         shape = (math.ceil(window.height * scale), math.ceil(window.width * scale))

@@ -29,7 +29,9 @@ def tile_grid(width: int, height: int, size: int) -> tuple[list[Window], int]:
     """Tiles of nearly `size` that cover the scene exactly, row by row, and how many are in a row."""
     if size < MIN_TILE:
         raise InputError(f"A tile must be at least {MIN_TILE} pixels wide.")
-    xs, ys = (np.linspace(0, side, max(1, round(side / size)) + 1).round().astype(int).tolist() for side in (width, height))
+    xs, ys = (
+        np.linspace(0, side, max(1, round(side / size)) + 1).round().astype(int).tolist() for side in (width, height)
+    )
     return [(x0, y0, x1, y1) for y0, y1 in pairwise(ys) for x0, x1 in pairwise(xs)], len(xs) - 1
 
 

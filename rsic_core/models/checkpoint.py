@@ -51,7 +51,9 @@ class Checkpoint:
         description = read_json(folder / _DESCRIPTION)
         try:
             if (version := description["format_version"]) != FORMAT_VERSION:
-                raise InputError(f"{name} has checkpoint format {version}, and this rsic reads {FORMAT_VERSION}: upgrade rsic.")
+                raise InputError(
+                    f"{name} has checkpoint format {version}, and this rsic reads {FORMAT_VERSION}: upgrade rsic."
+                )
             fields = description["config"]
             config = ModelConfig(**fields | {"object_labels": tuple(fields["object_labels"])})
             with safe_open(folder / _WEIGHTS, "numpy"):
@@ -88,13 +90,21 @@ class Checkpoint:
 
     def save_description(self, trained_on: set[str], training: Mapping[str, Any]) -> None:
         write_json(self.folder / _TRAINED_ON, sorted(trained_on))
-        description = {"preset": self.preset, "config": asdict(self.config), "training": training, "vocabulary": self.vocabulary.words}
+        description = {
+            "preset": self.preset,
+            "config": asdict(self.config),
+            "training": training,
+            "vocabulary": self.vocabulary.words,
+        }
         write_json(self.folder / _DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
 
     def save_weights(self, network: "nn.Module", encoder: "nn.Module | None" = None) -> None:
         for name, module in ((_ENCODER, encoder), (_WEIGHTS, network)):
             if module:
-                tensors = {key: value.half() if value.is_floating_point() else value for key, value in module.state_dict().items()}
+                tensors = {
+                    key: value.half() if value.is_floating_point() else value
+                    for key, value in module.state_dict().items()
+                }
                 self._save(name, {key: value.cpu().contiguous().numpy() for key, value in tensors.items()})
 
     def save_familiarity(self, familiarity: Familiarity) -> None:
@@ -112,7 +122,9 @@ def _locate(model: str | os.PathLike[str]) -> tuple[str, Path]:
     if path.is_dir():
         return path.resolve().name, path
     if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) or path.parent.is_dir():
-        raise InputError(f"There is no model {name}: give a checkpoint folder, a Hub id or one of {', '.join(bundled_models())}.")
+        raise InputError(
+            f"There is no model {name}: give a checkpoint folder, a Hub id or one of {', '.join(bundled_models())}."
+        )
     from huggingface_hub import snapshot_download
 
     try:

@@ -63,7 +63,9 @@ class RethinkingDecoder(nn.Module):
             self.judge = nn.Sequential(nn.Linear(width, 1, bias=False), nn.ReLU())
             self.judge_bias = nn.Parameter(torch.zeros(()))
         else:
-            self.judge = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width // 2), nn.ReLU(), nn.Linear(width // 2, 1))
+            self.judge = nn.Sequential(
+                nn.LayerNorm(width), nn.Linear(width, width // 2), nn.ReLU(), nn.Linear(width // 2, 1)
+            )
 
     def confidence(self, hidden: Tensor) -> Tensor:
         if self.config.confidence == "printed":
@@ -100,7 +102,9 @@ class RethinkingDecoder(nn.Module):
         hs, ms, confidence, beta, all_taken = (torch.stack(column, 2) for column in zip(*steps, strict=True))
         beta = beta / beta.sum(-1, keepdim=True)  # eq. 22
         h, m = (beta[..., None] * hs).sum(2), (beta[..., None] * ms).sum(2)  # eq. 23
-        return Thought(torch.cat([h1, m1, h, m], -1), h, hs[:, :, 1:], torch.stack(maps, 2), confidence, beta, all_taken)
+        return Thought(
+            torch.cat([h1, m1, h, m], -1), h, hs[:, :, 1:], torch.stack(maps, 2), confidence, beta, all_taken
+        )
 
 
 class GRUDecoder(nn.Module):
@@ -111,7 +115,9 @@ class GRUDecoder(nn.Module):
         self.state_size = units = 2 * config.width
         self.attention = Attention(config, units)
         self.gru = nn.GRUCell(2 * config.width, units)
-        self.predict = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(units, units), nn.Linear(units, vocabulary_size))
+        self.predict = nn.Sequential(
+            nn.Dropout(config.dropout), nn.Linear(units, units), nn.Linear(units, vocabulary_size)
+        )
 
     def forward(self, word: Tensor, state: Tensor, memory: Memory, max_steps: Tensor, epsilon: Tensor) -> Thought:
         seen, attention_map = self.attention(state, memory)

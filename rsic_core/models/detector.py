@@ -72,7 +72,9 @@ class Detector:
                 outline = tuple(map(tuple, corners.tolist())) if self._oriented else None
                 if (high > low).all():
                     box = (*low.tolist(), *high.tolist())
-                    found.append(DetectedObject(self.labels[int(label)], float(group[index, 5]), box, *sides.tolist(), outline))
+                    found.append(
+                        DetectedObject(self.labels[int(label)], float(group[index, 5]), box, *sides.tolist(), outline)
+                    )
         return ranked(found)[:MAX_OBJECTS]
 
 
@@ -100,4 +102,6 @@ def _download(url: str, path: Path) -> None:
             if not zipfile.is_zipfile(partial):  # cut short, or a login page
                 raise OSError("what came was not a weights file")
     except (OSError, HTTPException) as error:
-        raise InputError(f"{path.name} could not be downloaded: check the name and the connection, or choose another detector.") from error
+        raise InputError(
+            f"{path.name} could not be downloaded: check the name and the connection, or choose another detector."
+        ) from error

@@ -31,7 +31,9 @@ class Familiarity:
         return cls(prototypes.astype(np.float16), np.array(low - (median - low), np.float32))
 
     def joined(self, other: "Familiarity") -> "Familiarity":
-        return Familiarity(np.concatenate([self.prototypes, other.prototypes]), np.array(min(self.threshold, other.threshold)))
+        return Familiarity(
+            np.concatenate([self.prototypes, other.prototypes]), np.array(min(self.threshold, other.threshold))
+        )
 
     def similarity(self, features: np.ndarray) -> float:
         return float(np.einsum("ps,s->p", self.prototypes.astype(np.float32), gist(features)).max())

@@ -18,7 +18,13 @@ class FeatureExtractor:
             return Blueprint(Encoder(config, tuned), [np.zeros((1, self._size, self._size, 3), np.uint8)], [()])
 
         self._size = config.image_size
-        self.identity = (config.encoder, config.pretrained, config.image_size, tuned and file_hash(tuned), device == "onnx")
+        self.identity = (
+            config.encoder,
+            config.pretrained,
+            config.image_size,
+            tuned and file_hash(tuned),
+            device == "onnx",
+        )
         self._graph = load_graph(self.identity, build, device, quantize=True)
 
     def __call__(self, picture: Picture) -> np.ndarray:

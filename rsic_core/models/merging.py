@@ -19,12 +19,16 @@ def moved(found: DetectedObject, source: Window, target: Window) -> DetectedObje
     low, high = (np.reshape(found.box, (2, 2)) + shift).clip(0, size)
     sides = np.subtract(source[2:], source[:2]) * (found.width, found.height) if found.corners else high - low
     corners = found.corners and tuple(map(tuple, (found.corners + shift).tolist()))
-    return DetectedObject(found.label, found.confidence, (*low.tolist(), *high.tolist()), *(sides / size).tolist(), corners)
+    return DetectedObject(
+        found.label, found.confidence, (*low.tolist(), *high.tolist()), *(sides / size).tolist(), corners
+    )
 
 
 def merge_sightings(sightings: Sequence[Sighting], columns: int, size: tuple[int, int]) -> list[DetectedObject]:
     """Only neighbours are compared, so the time is linear in tiles."""
-    groups = {(tile, index): [(tile, index)] for tile, (_, objects) in enumerate(sightings) for index in range(len(objects))}
+    groups = {
+        (tile, index): [(tile, index)] for tile, (_, objects) in enumerate(sightings) for index in range(len(objects))
+    }
     for tile in range(len(sightings)):
         for other in {tile - 1, tile - columns - 1, tile - columns, tile - columns + 1} - {tile}:
             for first, second in _matches(sightings[tile], sightings[other]) if other >= 0 else ():
@@ -54,4 +58,6 @@ def _joined(parts: list[DetectedObject], size: tuple[int, int]) -> DetectedObjec
     largest = replace(parts[areas.argmax()], confidence=max(part.confidence for part in parts))
     if areas.max() > 0.8 * (high - low).prod():  # one tile saw it whole
         return largest
-    return DetectedObject(largest.label, largest.confidence, (*low.tolist(), *high.tolist()), *((high - low) / size).tolist())
+    return DetectedObject(
+        largest.label, largest.confidence, (*low.tolist(), *high.tolist()), *((high - low) / size).tolist()
+    )

@@ -18,7 +18,9 @@ class ObjectTokens(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.label = nn.Embedding(len(config.object_labels) + 1, config.width)
-        self.geometry = nn.Sequential(nn.Linear(COLUMNS, config.width), nn.ReLU(), nn.Linear(config.width, config.width))
+        self.geometry = nn.Sequential(
+            nn.Linear(COLUMNS, config.width), nn.ReLU(), nn.Linear(config.width, config.width)
+        )
         self.norm = nn.LayerNorm(config.width)
 
     def forward(self, table: Tensor) -> Tensor:  # (pictures, slots, COLUMNS) -> (pictures, slots, width)
@@ -46,7 +48,9 @@ class CaptionNetwork(nn.Module):
         """Features are (pictures, cells, feature_size). The table is that of `object_table`, for each picture."""
         config = self.config
         # Training may show a sample of the cells; each then stands for several when it competes with objects.
-        bias = torch.zeros_like(features[..., 0]) + (math.log(config.grid**2 / features.shape[1]) if self.training else 0)
+        bias = torch.zeros_like(features[..., 0]) + (
+            math.log(config.grid**2 / features.shape[1]) if self.training else 0
+        )
         if config.objects == "row":
             row = (table if config.importance else table[..., :-1]).flatten(1)
             features = torch.cat([features, F.pad(row, (0, config.feature_size - row.shape[1]))[:, None]], 1)

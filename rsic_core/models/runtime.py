@@ -82,14 +82,26 @@ def _export(blueprint: Blueprint, path: Path, quantize: bool) -> None:
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     names = [f"{index}_input" for index in range(len(blueprint.example))]
-    free = {name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in zip(names, blueprint.free_axes, strict=True)}
+    free = {
+        name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in zip(names, blueprint.free_axes, strict=True)
+    }
     example = tuple(torch.tensor(array) for array in blueprint.example)
     with atomic(path) as partial, warnings.catch_warnings(action="ignore"), torch.no_grad():
         # The tracing exporter takes seconds where the newer one takes most of a minute.
-        torch.onnx.export(blueprint.module.eval(), example, partial, input_names=names, dynamic_axes=free, opset_version=20, dynamo=False)
+        torch.onnx.export(
+            blueprint.module.eval(),
+            example,
+            partial,
+            input_names=names,
+            dynamic_axes=free,
+            opset_version=20,
+            dynamo=False,
+        )
         if quantize:  # 7-bit weights cannot overflow on CPUs without VNNI, so all CPUs do the same sums
             logging.disable(logging.WARNING)  # it advises a preprocessing step meant for static quantisation
-            quantize_dynamic(partial, partial, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
+            quantize_dynamic(
+                partial, partial, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
+            )
             logging.disable(logging.NOTSET)
 
 

@@ -101,7 +101,9 @@ def beam_search(
 
         if not (going := (scores > -np.inf).any(1)).all():
             beams = [beam for beam, keep in zip(beams, going, strict=True) if keep]
-            pictures, words, scores, room, state, *memory = (x[going] for x in (pictures, words, scores, room, state, *memory))
+            pictures, words, scores, room, state, *memory = (
+                x[going] for x in (pictures, words, scores, room, state, *memory)
+            )
             if not len(pictures):
                 break
 

@@ -39,7 +39,9 @@ class Batch(NamedTuple):
 Draw = list[tuple[Example, list[list[int]]]]
 
 
-def examples_of(samples: Sequence[Sample], contents: dict[Sample, str], vocabulary: Vocabulary, recipe: Recipe) -> list[Example]:
+def examples_of(
+    samples: Sequence[Sample], contents: dict[Sample, str], vocabulary: Vocabulary, recipe: Recipe
+) -> list[Example]:
     cider = Cider([sample.captions for sample in samples]) if recipe.consensus and len(samples) > 1 else None
     examples = []
     for sample in samples:
@@ -55,7 +57,9 @@ def examples_of(samples: Sequence[Sample], contents: dict[Sample, str], vocabula
 def draw_epoch(sets: Sequence[list[Example]], recipe: Recipe, random: np.random.Generator) -> list[Draw]:
     """Shuffled batches of captions of like length. Their number is the same in every epoch."""
     largest, drawn = max(map(len, sets)), []
-    for example in (example for examples in sets for example in examples * round((largest / len(examples)) ** recipe.balance)):
+    for example in (
+        example for examples in sets for example in examples * round((largest / len(examples)) ** recipe.balance)
+    ):
         chosen = random.choice(len(example.odds), recipe.captions, p=example.odds)
         drawn.append((example, [example.sentences[index] for index in chosen]))
     drawn = [drawn[index] for index in random.permutation(len(drawn))]
@@ -66,7 +70,9 @@ def draw_epoch(sets: Sequence[list[Example]], recipe: Recipe, random: np.random.
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def load_batch(draw: Draw, cache: ObservationCache, config: ModelConfig, recipe: Recipe, random: np.random.Generator) -> Batch:
+def load_batch(
+    draw: Draw, cache: ObservationCache, config: ModelConfig, recipe: Recipe, random: np.random.Generator
+) -> Batch:
     inputs, tables, regions = [], [], []
     words = np.full((len(draw), recipe.captions, max(len(s) for _, sentences in draw for s in sentences)), PAD)
     for row, (example, sentences) in enumerate(draw):

@@ -49,7 +49,13 @@ def train_captioner(
 
 class Run:
     def __init__(
-        self, data: Sequence[str], out: Path, preset: str | None, settings: Sequence[str], init: str | None, weights: str | None
+        self,
+        data: Sequence[str],
+        out: Path,
+        preset: str | None,
+        settings: Sequence[str],
+        init: str | None,
+        weights: str | None,
     ) -> None:
         device = default_device()
         unused = DistributedDataParallelKwargs(find_unused_parameters=True)
@@ -106,7 +112,10 @@ class Run:
     def train(self) -> None:
         accelerator, recipe, checkpoint = self.accelerator, self.recipe, self.checkpoint
         resume, finished = checkpoint.folder / "resume.pt", checkpoint.folder / "familiarity.safetensors"
-        found = [finished.exists(), torch.load(resume, "cpu") if accelerator.is_main_process and resume.exists() else None]
+        found = [
+            finished.exists(),
+            torch.load(resume, "cpu") if accelerator.is_main_process and resume.exists() else None,
+        ]
         done, state = broadcast_object_list(found)  # only the first machine has the folder
         if done:
             accelerator.print(f"{checkpoint.folder} is already trained.")
@@ -122,12 +131,22 @@ class Run:
             history = [Epoch(**epoch) for epoch in state["history"]]
             accelerator.print(f"Resuming after epoch {len(history)}.")
         parallel = accelerator.prepare(objective)
-        self.examples = [examples_of(samples, self.contents, checkpoint.vocabulary, recipe) for samples in self.train_sets]
+        self.examples = [
+            examples_of(samples, self.contents, checkpoint.vocabulary, recipe) for samples in self.train_sets
+        ]
 
         for epoch in range(len(history), recipe.epochs):
             loss = self._epoch(epoch, parallel, average, optimizer)
             if accelerator.is_main_process:
-                history.append(validate(average.network, checkpoint.vocabulary, self.val_sets, lambda s: self._inputs(s, average.encoder), loss))
+                history.append(
+                    validate(
+                        average.network,
+                        checkpoint.vocabulary,
+                        self.val_sets,
+                        lambda s: self._inputs(s, average.encoder),
+                        loss,
+                    )
+                )
                 print(f"Epoch {epoch + 1}/{recipe.epochs}: {history[-1]}", flush=True)
                 self._save(history, average)
                 with atomic(resume) as partial:
@@ -148,7 +167,9 @@ class Run:
         encoder = Encoder(checkpoint.config, self.tuned) if self.recipe.encoder_learning_rate else None
         return Objective(network, encoder, checkpoint.vocabulary, self.recipe)
 
-    def _epoch(self, epoch: int, objective: torch.nn.Module, average: Objective, optimizer: torch.optim.Optimizer) -> float:
+    def _epoch(
+        self, epoch: int, objective: torch.nn.Module, average: Objective, optimizer: torch.optim.Optimizer
+    ) -> float:
         accelerator, recipe = self.accelerator, self.recipe
         draws = draw_epoch(self.examples, recipe, np.random.default_rng([recipe.seed, epoch]))
         count = math.ceil(len(draws) / accelerator.num_processes)
@@ -177,7 +198,9 @@ class Run:
     def _inputs(self, sample: Sample, encoder: Encoder | None = None) -> tuple[np.ndarray, np.ndarray]:
         config, content = self.checkpoint.config, self.contents[sample]
         if encoder:
-            features = eager(encoder)(read_picture(sample.path).resized(config.image_size, config.image_size)[None])[0][0]
+            features = eager(encoder)(read_picture(sample.path).resized(config.image_size, config.image_size)[None])[0][
+                0
+            ]
         else:
             features = self.cache.features(content)
         return features, object_table(*self.cache.objects(content), config)[0]
@@ -195,10 +218,14 @@ class Run:
 
     def _familiarity(self) -> Familiarity:
         checkpoint = self.checkpoint
-        encoder = Encoder(checkpoint.config, checkpoint.tuned_encoder).eval() if self.recipe.encoder_learning_rate else None
+        encoder = (
+            Encoder(checkpoint.config, checkpoint.tuned_encoder).eval() if self.recipe.encoder_learning_rate else None
+        )
         seen = [spread(samples, 5000) for samples in self.train_sets]
         groups = seen, [samples for samples, _ in self.val_sets.values()] or seen
-        train, val = (np.stack([gist(self._inputs(s, encoder)[0]) for samples in group for s in samples]) for group in groups)
+        train, val = (
+            np.stack([gist(self._inputs(s, encoder)[0]) for samples in group for s in samples]) for group in groups
+        )
         fitted = Familiarity.fit(train, val)
         return fitted.joined(known) if self.source and (known := self.source.familiarity()) else fitted
 

@@ -17,7 +17,18 @@ from rsic_core.text import named_objects, tokenize
 CROP = 256
 _ZOOMS = (0.35, 2.2)
 _OBJECT_SIDES = (12, 240)  # pixels in the crop
-_EMPTY_SCENES = {"farmland", "cropland", "forest", "desert", "meadow", "plants", "mountain", "beach", "river", "industrial"}
+_EMPTY_SCENES = {
+    "farmland",
+    "cropland",
+    "forest",
+    "desert",
+    "meadow",
+    "plants",
+    "mountain",
+    "beach",
+    "river",
+    "industrial",
+}
 _BUSY_SCENES = {"airport", "parking", "residential", "houses", "house", "court", "courts"}
 
 

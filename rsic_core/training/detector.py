@@ -27,7 +27,9 @@ def train_detector(
     if not all(any(len(sample.classes) for sample in split) for split in (boxes.train, boxes.val)):
         raise InputError(f"{data} needs labelled boxes in both its train and its val split.")
     empty = background_pictures([load_captions(source) for source in backgrounds])
-    content = key_of(boxes.names, [(file_hash(s.path), s.classes.tolist(), s.boxes.tolist()) for s in boxes.train + empty])
+    content = key_of(
+        boxes.names, [(file_hash(s.path), s.classes.tolist(), s.boxes.tolist()) for s in boxes.train + empty]
+    )
     claim_folder(out, {"data": content, "epochs": epochs, "crops": crops, "seed": seed})
     out = out.resolve()
     spec, last, weights = out / "crops/data.yaml", out / "yolo/weights/last.pt", out / "detector.pt"

@@ -16,7 +16,9 @@ from rsic_core.training.presets import Recipe
 class Objective(nn.Module):
     word_classes: Tensor
 
-    def __init__(self, network: CaptionNetwork, encoder: Encoder | None, vocabulary: Vocabulary, recipe: Recipe) -> None:
+    def __init__(
+        self, network: CaptionNetwork, encoder: Encoder | None, vocabulary: Vocabulary, recipe: Recipe
+    ) -> None:
         super().__init__()
         self.network, self.encoder, self.recipe = network, encoder, recipe
         numbers = {label: number for number, label in enumerate(network.config.object_labels, 1)}
@@ -43,7 +45,9 @@ class Objective(nn.Module):
         """Each step guesses the word, and its confidence predicts the probability that it gives the true one."""
         taken = thought.taken[:, 1:]
         word, step = taken.nonzero().T
-        surprise = F.cross_entropy(self.network.decoder.predict(thought.step_outputs[word, step]), targets[word], reduction="none")
+        surprise = F.cross_entropy(
+            self.network.decoder.predict(thought.step_outputs[word, step]), targets[word], reduction="none"
+        )
         calibration = F.binary_cross_entropy(thought.confidence[word, step + 1], (-surprise.detach()).exp())
         return self.recipe.step_loss * (surprise / taken.sum(1)[word]).sum() / len(targets) + calibration
 

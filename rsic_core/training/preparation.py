@@ -48,7 +48,11 @@ def start_from(network: CaptionNetwork, source: Checkpoint) -> None:
     weights, grown = source.network().state_dict(), len(network.words.weight) - len(source.vocabulary)
     for name, fresh in network.state_dict().items():
         old = weights.get(name)
-        if old is None or old.shape[1:] != fresh.shape[1:] or old.numel() != fresh.numel() and len(fresh) - len(old) != grown:
+        if (
+            old is None
+            or old.shape[1:] != fresh.shape[1:]
+            or (old.numel() != fresh.numel() and len(fresh) - len(old) != grown)
+        ):
             raise InputError(f"These settings change the shape of {source.name}, so training cannot start from it.")
         weights[name] = old
         if old.shape != fresh.shape:

@@ -32,27 +32,52 @@ class Recipe:
 
 
 _AS_PUBLISHED = Recipe(
-    consensus=0, balance=0, schedule="constant", weight_decay=0, averaging=0, cells=0,
-    step_loss=0, grounding_loss=0, object_dropout=0, min_count=1,
-)  # fmt: skip
+    consensus=0,
+    balance=0,
+    schedule="constant",
+    weight_decay=0,
+    averaging=0,
+    cells=0,
+    step_loss=0,
+    grounding_loss=0,
+    object_dropout=0,
+    min_count=1,
+)
 
 PRESETS = {
     "default": (ModelConfig(), Recipe()),
     "rethinking-paper": (
         ModelConfig(
-            encoder="vgg16.tv_in1k", width=512, dropout=0, output_norm=False, refiner="gated", attention="additive", shortcuts=True,
-            confidence="printed", epsilon=1e-4, objects="none", max_objects=0,
+            encoder="vgg16.tv_in1k",
+            width=512,
+            dropout=0,
+            output_norm=False,
+            refiner="gated",
+            attention="additive",
+            shortcuts=True,
+            confidence="printed",
+            epsilon=1e-4,
+            objects="none",
+            max_objects=0,
         ),
         replace(_AS_PUBLISHED, epochs=35, learning_rate=4e-4, ponder_loss=0.2 * 1e-4),
     ),
     "objects-paper": (
         ModelConfig(
-            encoder="legacy_xception.tf_in1k", image_size=299, dropout=0, output_norm=False, refiner="none", decoder="gru",
-            attention="additive", max_steps=1, objects="row", max_objects=292,
+            encoder="legacy_xception.tf_in1k",
+            image_size=299,
+            dropout=0,
+            output_norm=False,
+            refiner="none",
+            decoder="gru",
+            attention="additive",
+            max_steps=1,
+            objects="row",
+            max_objects=292,
         ),
         replace(_AS_PUBLISHED, epochs=20, learning_rate=1e-3),
     ),
-}  # fmt: skip
+}
 
 # Names that stand for settings: the papers' ablations, and the rethinking paper's encoder tuning.
 SWITCHES = {
@@ -65,14 +90,25 @@ SWITCHES = {
     "tune-encoder": ["encoder_learning_rate=1e-5"],
 }
 _DERIVED = ("grid", "feature_size", "object_labels")
-_AT_LEAST_ONE = ("epochs", "batch_size", "captions", "val_pictures", "width", "heads", "max_steps", "max_words", "beam_size", "image_size")
+_AT_LEAST_ONE = (
+    "epochs",
+    "batch_size",
+    "captions",
+    "val_pictures",
+    "width",
+    "heads",
+    "max_steps",
+    "max_words",
+    "beam_size",
+    "image_size",
+)
 _BELOW_ONE = ("dropout", "epsilon", "averaging", "object_dropout")
 
 
 def apply_settings(config: ModelConfig, recipe: Recipe, settings: Sequence[str]) -> tuple[ModelConfig, Recipe]:
     """Each setting is a switch or `name=value` for a field of either dataclass."""
     kinds = {field.name: field.type for field in fields(config) + fields(recipe) if field.name not in _DERIVED}
-    for setting in (part for setting in settings for part in SWITCHES.get(setting, [setting])):
+    for setting in (part for given in settings for part in SWITCHES.get(given, [given])):
         name, _, text = setting.partition("=")
         if name not in kinds:
             raise InputError(f"There is no setting {name}: choose from {', '.join([*SWITCHES, *kinds])}.")
@@ -100,4 +136,6 @@ def _parse(name: str, kind: Any, text: str) -> Any:
             return value
     except ValueError:
         pass
-    raise InputError(f"{name} must be {'an integer' if kind is int else 'a number'} of at least {low}{' and below 1' * (high == 1)}.")
+    raise InputError(
+        f"{name} must be {'an integer' if kind is int else 'a number'} of at least {low}{' and below 1' * (high == 1)}."
+    )

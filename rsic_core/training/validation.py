@@ -52,7 +52,9 @@ def validate(
         captions = []
         for start in range(0, len(samples), _BATCH):
             features, tables = zip(*map(inputs, samples[start : start + _BATCH]), strict=True)
-            for found in beam_search(*graphs, np.stack(features, dtype=np.float32), np.stack(tables), SearchOptions.of(config)):
+            for found in beam_search(
+                *graphs, np.stack(features, dtype=np.float32), np.stack(tables), SearchOptions.of(config)
+            ):
                 captions.append(" ".join(vocabulary.words[word] for word in found.words))
                 steps += [int(trace.taken.sum()) - 1 for trace in found.traces]
                 entropies += [map_entropy(trace.maps[0, :cells]) for trace in found.traces]
@@ -68,7 +70,9 @@ def save_curves(history: Sequence[Epoch], path: Path) -> None:
     panels = {
         "Training loss": {"": [epoch.loss for epoch in history]},
         "Validation CIDEr": {name: [epoch.cider[name] for epoch in history] for name in history[0].cider},
-        "Share of words by steps": {str(n): [epoch.steps[n] for epoch in history] for n in range(len(history[0].steps))},
+        "Share of words by steps": {
+            str(n): [epoch.steps[n] for epoch in history] for n in range(len(history[0].steps))
+        },
         "Map entropy (1 is flat)": {"": [epoch.entropy for epoch in history]},
     }
     for axes, (title, curves) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):

@@ -36,9 +36,12 @@ def viewer_data(result: Explanation, with_picture: bool = True) -> dict[str, Any
 
 def standalone_page(result: Explanation) -> str:
     data = json.dumps(viewer_data(result)).replace("<", "\\u003c")
-    return Template(_read("page.html")).substitute(title=html.escape(result.caption), style=STYLE, script=SCRIPT, data=data)
+    return Template(_read("page.html")).substitute(
+        title=html.escape(result.caption), style=STYLE, script=SCRIPT, data=data
+    )
 
 
 def notebook_frame(result: Explanation) -> str:
     page = html.escape(standalone_page(result))
-    return f'<iframe title="rsic viewer" sandbox="allow-scripts" style="width:100%;height:740px;border:0" srcdoc="{page}"></iframe>'
+    style = "width:100%;height:740px;border:0"
+    return f'<iframe title="rsic viewer" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'

@@ -33,6 +33,7 @@ function select(label, options, chosen, onchange) {
     pairs.map(([value, text]) => el("option", { value, selected: String(value) === String(chosen) }, text)));
 }
 
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const isTyping = (event) => event.target.matches?.("textarea, select, input:not([type=checkbox], [type=file])");

@@ -67,11 +67,15 @@ def _step_maps(word: Word) -> list[np.ndarray]:
 
 def _reduced(result: Explanation, side: int) -> Image.Image:
     scale = side / max(result.picture.size)
-    return Image.fromarray(result.picture.resized(*(max(side // 8, round(length * scale)) for length in result.picture.size)))
+    return Image.fromarray(
+        result.picture.resized(*(max(side // 8, round(length * scale)) for length in result.picture.size))
+    )
 
 
 def _overlay(base: Image.Image, heatmap: np.ndarray) -> Image.Image:
-    levels = Image.fromarray(np.asarray(_SCALE.norm(heatmap * heatmap.size), np.float32)).resize(base.size, Image.Resampling.BILINEAR)
+    levels = Image.fromarray(np.asarray(_SCALE.norm(heatmap * heatmap.size), np.float32)).resize(
+        base.size, Image.Resampling.BILINEAR
+    )
     return Image.blend(base, Image.fromarray(_SCALE.cmap(np.asarray(levels), bytes=True)[..., :3]), _OPACITY)
 
 
@@ -90,7 +94,9 @@ def _frames(result: Explanation) -> list[tuple[Image.Image, int]]:
             frame = Image.new("RGB", (width, y + 30), "#0e1117")
             frame.paste(_overlay(base, heatmap), ((width - base.width) // 2, 0))
             draw = ImageDraw.Draw(frame)
-            split = f"grid {word.heatmap.sum():.0%}, boxes {sum(word.object_weights):.0%}, no look {word.unattended:.0%}"
+            split = (
+                f"grid {word.heatmap.sum():.0%}, boxes {sum(word.object_weights):.0%}, no look {word.unattended:.0%}"
+            )
             draw.text((8, base.height + 8), f"{label}  |  {split}", "#9aa4b5", font_size=13)
             for other, place in zip(result.words, places, strict=True):
                 draw.text(place, other.text, "#fb923c" if other is word else "#e9ecf2", font)

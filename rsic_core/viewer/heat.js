@@ -15,7 +15,7 @@ const PALETTE = Array.from({ length: 256 }, (_, index) => {
 const heatLevel = (multiple) => Math.min(1, Math.log1p(multiple) / Math.log1p(HOTTEST));
 
 function decodeMap(base64) {
-  const halves = new Uint16Array(Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0)).buffer);
+  const halves = new Uint16Array(bytesOf(base64).buffer);
   return Float32Array.from(halves, (bits) => {
     const exponent = bits >> 10, fraction = (bits & 1023) / 1024;
     return exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14;

@@ -1,0 +1,1 @@
+"""Annotation: the store, what is put into it, and what comes out."""

@@ -1,0 +1,137 @@
+import json
+import zipfile
+
+import httpx
+import psutil
+import pytest
+from fixtures import colour_set
+from playwright.sync_api import expect
+from serving import running_app
+
+from rsic_core.evaluation.run import Evaluation
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, tiny_model):
+    folder = tmp_path_factory.mktemp("review")
+    Evaluation(
+        str(colour_set(folder / "data", 0, 6)), folder / "run", model=str(tiny_model), skip=["java", "deletion"]
+    ).run()
+    return folder / "run"
+
+
+def place(page):
+    return page.locator(".form header .muted")
+
+
+def exported(page, path):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export").click()
+    download.value.save_as(path)
+    return [json.loads(line) for line in zipfile.ZipFile(path).read("reviews.jsonl").splitlines()]
+
+
+def test_a_first_visitor_reviews_by_keyboard_and_resumes_after_a_kill(tiny, tiny_model, tmp_path, new_page):
+    def enter(url):
+        page = new_page(f"{url}/review")
+        page.get_by_label("Your name").fill("Ana")
+        page.keyboard.press("Enter")
+        return page
+
+    with running_app(tmp_path, "--model", tiny_model, "--store", tmp_path / "store") as app:
+        assert {
+            link.laddr.ip for link in psutil.Process(app.process.pid).net_connections() if link.status == "LISTEN"
+        } == {"127.0.0.1"}
+        page = enter(app.url)
+        page.get_by_text("Try it on the examples").click()
+        expect(place(page)).to_contain_text("1 of 10")
+        page.keyboard.press("c")
+        expect(place(page)).to_contain_text("2 of 10")
+        for key in ("3", "m", "e", "Control+a"):
+            page.keyboard.press(key)
+        page.keyboard.type("<b>many</b> houses\nw")
+        expect(place(page)).to_contain_text("3 of 10")
+        page.keyboard.press("c")
+        page.keyboard.press("u")
+        expect(page.locator(".saved")).to_have_text("Undone")
+        app.process.kill()
+        page.keyboard.press("c")
+        expect(page.locator(".saved")).to_have_text("Not saved")
+        expect(place(page)).to_contain_text("3 of 10")
+
+    with running_app(tmp_path, "--model", tiny_model, "--store", tmp_path / "store") as app:
+        page = enter(app.url)
+        expect(place(page)).to_contain_text("1 of 8 · forest.jpg")
+        first, second = exported(page, tmp_path / "reviews.zip")
+        assert first["settled"]["verdict"] == "correct"
+        assert second["settled"] == {
+            "verdict": "wrong",
+            "word_tags": [[0, "count"]],
+            "item_tags": ["missed object"],
+            "correction": "<b>many</b> houses",
+            "note": "",
+        }
+        page.get_by_text("Gallery").click()
+        expect(page.locator(".gallery img")).to_have_count(8)
+
+
+def test_a_team_logs_in_shares_a_sample_and_settles_it(tiny_model, run, tmp_path, new_page):
+    (tmp_path / "team.txt").write_text("lead:one:lead\nana:two\n")
+    (tmp_path / "tags.txt").write_text("shadow\n")
+    options = [
+        "--accounts",
+        tmp_path / "team.txt",
+        "--runs",
+        run,
+        "--store",
+        tmp_path / "store",
+        "--tags",
+        tmp_path / "tags.txt",
+    ]
+    with running_app(tmp_path, "--model", tiny_model, *options) as app:
+        for path in ("upload", "component_server", "queue/join", "call/explain"):
+            assert httpx.post(f"{app.url}/gradio_api/{path}", json={}).status_code == 401
+
+        def log_in(name, password):
+            page = new_page(f"{app.url}/robots.txt")
+            page.request.post(f"{app.url}/login", form={"username": name, "password": password})
+            page.goto(f"{app.url}/review")
+            return page
+
+        lead = log_in("lead", "one")
+        lead.get_by_text("Summary").click()
+        lead.get_by_label("items").fill("2")
+        lead.get_by_label("judged twice").fill("100")
+        lead.get_by_text("Draw", exact=True).click()
+        expect(lead.locator(".lead")).to_contain_text("random sample 1 (2 of 6 items, seed 0)")
+
+        ana = log_in("ana", "two")
+        lead.reload()
+        for page, keys in ((ana, "1wc"), (lead, "cc")):
+            expect(place(page)).to_contain_text("1 of 2")
+            expect(page.locator(".form")).not_to_contain_text("CIDEr")
+            page.keyboard.type(keys)
+            expect(page.get_by_text("That was the last item")).to_be_visible()
+        expect(ana.get_by_text("Summary")).to_have_count(0)
+
+        lead.get_by_text("Summary").click()
+        lead.get_by_text("Settle 1 disagreement").click()
+        lead.locator(".theirs", has_text="ana").click()
+        expect(lead.get_by_text("That was the last item")).to_be_visible()
+        ruled, agreed = exported(lead, tmp_path / "reviews.zip")
+        assert (ruled["state"], ruled["settled"]["word_tags"], agreed["state"]) == ("ruled", [[0, "shadow"]], "agreed")
+
+
+def test_a_public_app_opens_no_store_and_keeps_visitors_apart(tiny_model, run, tmp_path, new_page):
+    with running_app(tmp_path, "--model", tiny_model, "--host", "127.0.0.1", SPACE_ID="someone/rsic") as app:
+        first = new_page(f"{app.url}/review")
+        first.locator("input[type=file]").set_input_files(sorted((run.parent / "data").iterdir()))
+        expect(first.locator(".form")).to_contain_text("a red field is here")
+        first.keyboard.press("w")
+        assert len(exported(first, tmp_path / "reviews.zip")) == 1
+        expect(new_page(f"{app.url}/review").get_by_text("Nothing to review yet")).to_be_visible()
+        assert list(app.uploads.rglob("*.png"))
+    assert not (tmp_path / "data").exists()
+    assert not list(app.uploads.iterdir())

@@ -1,0 +1,66 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+
+os.environ.setdefault("RSIC_CACHE", os.path.join(tempfile.gettempdir(), f"rsic-tests-{os.getpid()}"))
+
+from fixtures import need, tiny_checkpoint
+
+from rsic_core import Captioner
+
+
+def pytest_sessionfinish():
+    if os.environ["RSIC_CACHE"].endswith(f"rsic-tests-{os.getpid()}"):
+        shutil.rmtree(os.environ["RSIC_CACHE"], ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    return tiny_checkpoint(tmp_path_factory.mktemp("models") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_model):
+    return Captioner.load(tiny_model)
+
+
+@pytest.fixture(scope="session")
+def bundled():
+    return Captioner.load()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    need(path, "Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens pages, each as another person. Any script error, or request beyond this machine, fails the test."""
+    contexts, faults = [], []
+
+    def open_page(url, **options):
+        contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on(
+            "request",
+            lambda sent: (
+                sent.url.startswith(("http://127.0.0.1", "data:", "blob:", "file:")) or faults.append(sent.url)
+            ),
+        )
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -1,0 +1,54 @@
+"""Runs the real app in a process of its own. Every attempt to reach beyond this machine is logged and refused."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
+
+import httpx
+from fixtures import ROOT, free_port
+
+WATCH = """
+import os, sys
+def watch(event, details):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        address = details[1] if event in ("socket.connect", "socket.sendto") else details
+        if isinstance(address, tuple) and address[0] not in ("127.0.0.1", "localhost", "::1", None):
+            print("OUTSIDE", address, flush=True)
+            raise OSError("no network")
+    if event == "subprocess.Popen" and "pip" in str(details[1]):
+        print("OUTSIDE pip", flush=True)
+        raise OSError("no installs")
+sys.addaudithook(watch)
+"""
+
+
+@contextmanager
+def running_app(folder, *arguments, prelude="", **variables):
+    port, log = free_port(), folder / "server.log"
+    (uploads := folder / "uploads").mkdir(exist_ok=True)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
+    environment |= {
+        "RSIC_TEMP": str(uploads),
+        "XDG_DATA_HOME": str(folder / "data"),
+        "RSIC_DETECTOR_URL": f"http://127.0.0.1:{port}/none",
+    }
+    script = f"{WATCH}{prelude}\nfrom rsic_cli import main\nsys.exit(main())"
+    command = [sys.executable, "-c", script, "app", "--port", str(port), *map(str, arguments)]
+    with log.open("w") as output:
+        process = subprocess.Popen(command, cwd=ROOT, env=environment | variables, stdout=output, stderr=output)
+    url = f"http://127.0.0.1:{port}"
+    try:
+        for _ in range(900):
+            assert process.poll() is None, log.read_text()
+            with suppress(httpx.TransportError):
+                httpx.get(f"{url}/robots.txt")
+                break
+            time.sleep(0.2)
+        yield SimpleNamespace(url=url, process=process, log=log, uploads=uploads)
+    finally:
+        process.terminate()
+        process.wait(60)
+    assert "OUTSIDE" not in log.read_text()

@@ -1,0 +1,79 @@
+import json
+
+import pytest
+from affine import Affine
+from fixtures import launch_two, noise, python, write_tiff
+from PIL import Image
+
+from rsic_cli import main
+from rsic_core import Captioner
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "in" / "deep").mkdir(parents=True)
+    for seed, path in enumerate([folder / "a.png", folder.parent / "a.png", folder.parent / "z.PNG"]):
+        Image.fromarray(noise(seed=seed)).save(path)
+    (folder.parent / "b.jpg").write_text("not a picture")
+    write_tiff(
+        folder.parent / "c.tif", noise(200, 1100), crs="EPSG:32633", transform=Affine(0.25, 0, 5e5, 0, -0.25, 6e6)
+    )
+    return folder.parent
+
+
+def test_a_file_that_is_not_a_picture_gets_one_sentence(tiny_model):
+    done = python("-m", "rsic_cli", "caption", "LICENSE", "--model", tiny_model)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith("LICENSE is not a picture")
+    assert done.stderr.count("\n") == 1
+
+
+def test_a_folder_goes_on_past_a_bad_file_and_resumes_by_content(folder, tiny_model, tmp_path, capsys, monkeypatch):
+    def run(*more):
+        status = main(
+            ["caption", str(folder), "--json", "--model", str(tiny_model), "--out", str(tmp_path / "out"), *more]
+        )
+        return status, [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    status, first = run()
+    assert status == 1
+    assert [next(key for key in ("error", "tiles", "caption") if key in line) for line in first] == [
+        "caption",
+        "error",
+        "tiles",
+        "caption",
+        "caption",
+    ]
+    assert len(list((tmp_path / "out").glob("*.json"))) == 4
+    assert json.loads(next((tmp_path / "out").glob("c.tif.*.geojson")).read_text())["features"]
+
+    observed, observe = [], Captioner.observe
+    monkeypatch.setattr(
+        Captioner, "observe", lambda self, image: observed.append(getattr(image, "name", None)) or observe(self, image)
+    )
+    Image.fromarray(noise(seed=9)).save(folder / "z.PNG")
+    assert run()[1][:4] == first[:4]
+    assert list(filter(None, observed)) == ["z.PNG"]
+    assert all(line["detector"] is None for line in run("--detector", "none")[1] if "error" not in line)
+
+
+def test_two_processes_share_a_folder(folder, tiny_model):
+    (folder / "b.jpg").unlink()
+    done = launch_two("-m", "rsic_cli", "caption", folder, "--json", "--model", tiny_model)
+    assert done.returncode == 0, done.stderr
+    assert sorted(json.loads(line)["file"] for line in done.stdout.splitlines()) == sorted(
+        map(str, folder.rglob("*.*"))
+    )
+
+
+def test_help_and_the_core_do_not_import_what_they_do_not_need(tiny, tiny_model):
+    done = python(
+        "-c",
+        f"""
+import sys, rsic_cli
+print("numpy" in sys.modules)
+import rsic_core
+rsic_core.Captioner.load({str(tiny_model)!r}, device="onnx").explain("assets/examples/forest.jpg").to_html()
+print("torch" in sys.modules, "gradio" in sys.modules)""",
+    )
+    assert done.stdout.split() == ["False"] * 3, done.stderr

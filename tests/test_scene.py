@@ -1,0 +1,96 @@
+import copy
+
+import cv2
+import numpy as np
+import pyproj
+import pytest
+from affine import Affine
+from fixtures import EXAMPLES, noise, write_tiff
+
+from rsic_core import InputError
+from rsic_core.imagery import Raster
+from rsic_core.imagery.tiles import tile_grid, tile_size_for
+from rsic_core.models.objects import DetectedObject
+
+
+def white_rectangles(picture):
+    """A detector whose right answer is known."""
+    stats = cv2.connectedComponentsWithStats((picture.pixels.min(2) == 255).astype(np.uint8))[2][1:].tolist()
+    return [
+        DetectedObject("plane", 0.9, (x, y, x + w, y + h), w / picture.width, h / picture.height)
+        for x, y, w, h, _ in stats
+    ]
+
+
+@pytest.fixture
+def planted(tiny):
+    captioner = copy.copy(tiny)
+    captioner.detector = white_rectangles
+    return captioner
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_tiles_cover_the_scene_exactly_once(seed):
+    width, height, size = np.random.default_rng(seed).integers(64, 900, 3).tolist()
+    count = np.zeros((height, width), int)
+    for x0, y0, x1, y1 in tile_grid(width, height, size)[0]:
+        count[y0:y1, x0:x1] += 1
+    assert (count == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_each_object_is_reported_once_and_whole_wherever_the_edges_fall(planted, tmp_path, seed):
+    random, pixels, boxes = np.random.default_rng(seed), noise(512, 640) // 2, []
+    while len(boxes) < 14:
+        (x, y), (w, h) = (
+            random.integers(2, (440, 310)).tolist(),
+            random.integers(8, 190 if len(boxes) < 2 else 50, 2).tolist(),
+        )
+        if pixels[y - 2 : y + h + 2, x - 2 : x + w + 2].max() < 255:
+            pixels[y : y + h, x : x + w] = 255
+            boxes.append((x, y, x + w, y + h))
+    objects = planted.explain_scene(write_tiff(tmp_path / "a.tif", pixels), 128).objects
+    assert len(objects) == len(boxes)
+    for box in boxes:
+        assert np.abs(np.array([found.box for found in objects]) - box).max(1).min() <= 1
+    assert [found.importance for found in objects] == sorted((found.importance for found in objects), reverse=True)
+
+
+def test_a_tile_explained_later_has_the_caption_of_the_scan(bundled):
+    scene = bundled.explain_scene(EXAMPLES / "large_town_scene.jpg", 700)
+    assert [bundled.explain(scene.observe(index)).caption for index in (0, 4, 8)] == [
+        tile.caption for tile in scene.tiles[::4]
+    ]
+
+
+def test_empty_tiles_get_no_caption_and_an_empty_scene_a_message(tiny, tmp_path):
+    pixels = noise(128, 256)
+    pixels[:, :128] = 0
+    assert [
+        bool(tile.caption) for tile in tiny.explain_scene(write_tiff(tmp_path / "a.tif", pixels, nodata=0), 128).tiles
+    ] == [False, True]
+    with pytest.raises(InputError, match="nothing to describe"):
+        tiny.explain_scene(write_tiff(tmp_path / "b.tif", pixels * 0, nodata=0), 128)
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform"),
+    [
+        (32633, Affine(0.5, 0, 500_000, 0, -0.5, 6_650_000)),
+        (32633, Affine.translation(500_000, 6_650_000) @ Affine.rotation(30) @ Affine.scale(0.5, -0.5)),
+        (3857, Affine(1, 0, 1_670_000, 0, -1, 8_399_738)),  # 60 degrees north, where a unit is half a metre
+        (4326, Affine(9e-6, 0, 15, 0, -4.5e-6, 60)),
+    ],
+)
+def test_geojson_agrees_with_pyproj_and_tiles_follow_the_ground(planted, tmp_path, crs, transform):
+    pixels = noise(256, 512) // 2
+    pixels[40:70, 240:290] = 255
+    path = write_tiff(tmp_path / "a.tif", pixels, crs=f"EPSG:{crs}", transform=transform)
+    assert tile_size_for(Raster(path)) == pytest.approx(256, abs=2)
+    features = planted.explain_scene(path).to_geojson()["features"]
+    assert [feature["properties"]["kind"] for feature in features] == ["tile", "tile", "object"]
+    to_wgs84 = pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
+    expected = [
+        to_wgs84.transform(*(transform @ corner)) for corner in ((240, 40), (240, 70), (290, 70), (290, 40), (240, 40))
+    ]
+    np.testing.assert_allclose(features[2]["geometry"]["coordinates"][0], expected, rtol=0, atol=1e-7)

@@ -1,0 +1,135 @@
+import json
+
+import numpy as np
+import pytest
+from fixtures import TINY, colour_set, launch_two, noise
+from PIL import Image
+
+from rsic_core import Captioner, InputError
+from rsic_core.datasets.observations import ObservationCache
+from rsic_core.models.checkpoint import Checkpoint
+from rsic_core.storage import file_hash
+from rsic_core.training import captioner as training
+from rsic_core.training.detector import train_detector
+from rsic_core.training.presets import PRESETS, apply_settings
+
+QUICK = [*TINY, "batch_size=6", "epochs=3"]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return colour_set(tmp_path_factory.mktemp("sets") / "colours")
+
+
+@pytest.fixture(autouse=True)
+def no_curves(request, monkeypatch):
+    if "learns" not in request.node.name:
+        monkeypatch.setattr(training, "save_curves", lambda *_: None)
+
+
+def train(data, out, *settings, **options):
+    training.train_captioner([str(data)], out, settings=[*QUICK, *settings], **options)
+    return out
+
+
+def test_a_model_learns_and_then_learns_new_words(data, tmp_path):
+    first = train(
+        data,
+        tmp_path / "first",
+        "epochs=5",
+        "batch_size=2",
+        "captions=4",
+        "learning_rate=0.01",
+        "width=32",
+        "dropout=0",
+        "consensus=0",
+    )
+    assert json.loads((first / "model.json").read_text())["training"]["history"][-1]["cider"]["colours"] > 1
+    assert (first / "curves.png").exists()
+    assert not list(first.glob("*.pt"))
+
+    more = colour_set(tmp_path / "more", val=0, noun="meadow", seed=50)
+    training.train_captioner(
+        [str(more)], tmp_path / "second", settings=["batch_size=2", "epochs=3", "learning_rate=0.02"], init=str(first)
+    )
+    assert "meadow" in Captioner.load(tmp_path / "second").explain(more / "0.png").caption
+    assert Checkpoint.open(tmp_path / "second").trained_on() == {
+        file_hash(f / f"{n}.png")[:16] for f in (data, more) for n in range(12)
+    }
+
+
+def test_a_stopped_run_resumes_exactly(data, tmp_path, monkeypatch):
+    whole, calls, load = train(data, tmp_path / "whole"), iter(range(3)), training.load_batch
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(training, "load_batch", lambda *parts: (next(calls), load(*parts))[1])  # dies inside epoch 2
+        train(data, tmp_path / "stopped")
+    assert (tmp_path / "stopped" / "resume.pt").exists()
+    assert Checkpoint.open(train(data, tmp_path / "stopped")).hash == Checkpoint.open(whole).hash
+
+    before = file_hash(whole / "model.safetensors")
+    with pytest.raises(InputError, match=r"other settings \(seed\)"):
+        train(data, whole, "seed=1")
+    with pytest.raises(InputError, match="not an empty folder"):
+        train(data, data)
+    assert file_hash(whole / "model.safetensors") == before
+
+
+@pytest.mark.parametrize(
+    ("preset", "settings"), [("rethinking-paper", ["tune-encoder"]), ("objects-paper", ["no-objects"])]
+)
+def test_the_papers_presets_train(data, tmp_path, preset, settings):
+    checkpoint = Checkpoint.open(train(data, tmp_path / "run", *settings, preset=preset))
+    assert bool(checkpoint.tuned_encoder) == ("tune-encoder" in settings)
+    assert Captioner.load(checkpoint.folder, None).explain(data / "0.png").words
+
+
+def test_xception_gives_the_papers_grid_and_object_row(tmp_path):
+    data = colour_set(tmp_path / "data", 2, 0)
+    training.train_captioner([str(data)], tmp_path / "run", "objects-paper", ["pretrained=false", "epochs=1"])
+    config = Checkpoint.open(tmp_path / "run").config
+    assert (config.encoder, config.grid, config.feature_size, config.max_objects) == (
+        "legacy_xception.tf_in1k",
+        10,
+        2048,
+        292,
+    )
+
+
+def test_two_processes_train_one_model(data, tmp_path):
+    done = launch_two(
+        "train.py", "--data", data, "--out", tmp_path / "run", "--set", *QUICK, "batch_size=4", "epochs=2"
+    )
+    assert done.returncode == 0, done.stderr
+    record = json.loads((tmp_path / "run" / "model.json").read_text())["training"]
+    assert (record["processes"], len(record["history"])) == (2, 2)
+
+
+def test_the_cache_follows_the_picture_and_the_detector(tiny, tmp_path):
+    cache, features = ObservationCache(tiny.encoder, tiny.detector), []
+    for seed in (100, 101):
+        Image.fromarray(noise(seed=seed)).save(path := tmp_path / "a.png")
+        cache.fill(path, content := file_hash(path))
+        features.append(cache.features(content))
+    assert not np.array_equal(*features)
+    with pytest.raises(FileNotFoundError):
+        ObservationCache(tiny.encoder, None).objects(content)
+
+
+@pytest.mark.parametrize(
+    "setting", ["widht=3", "epochs=0", "epochs=two", "refiner=best", "epsilon=1", "learning_rate=nan"]
+)
+def test_a_wrong_setting_is_named(setting):
+    with pytest.raises(InputError, match=setting.split("=")[0]):
+        apply_settings(*PRESETS["default"], [setting])
+
+
+def test_a_detector_is_trained_from_any_yolo_layout(tiny_model, tmp_path):
+    for split in ("train", "val"):
+        for kind in ("images", "labels"):
+            (tmp_path / split / kind).mkdir(parents=True)
+        Image.fromarray(noise(300, 200)).save(tmp_path / split / "images" / "a.png")
+        (tmp_path / split / "labels" / "a.txt").write_text("0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.3 0.1 0.3 0.3 0.1 0.3\n")
+    (tmp_path / "data.yaml").write_text("train: ../train/images\nval: val/images\nnames: [pond, shed]")
+    weights = train_detector(str(tmp_path), tmp_path / "run", epochs=1, crops=8)
+    assert Captioner.load(tiny_model, weights).detector.labels == ["pond", "shed"]
+    assert str(tmp_path).encode() not in weights.read_bytes()
