@@ -67,7 +67,7 @@ def build(bench: Workbench) -> None:
         from rsic_core.viewer import figures
 
         result = bench.answer(choice.subject, question, bench.captioner(choice.model, choice.detector))
-        return base64.b64encode(figures.export(result, kind)).decode()
+        return base64.b64encode(bench.run(lambda: figures.export(result, kind))).decode()
 
     def export_scene(key: str, kind: str) -> str:
         scene = bench.scene(key)

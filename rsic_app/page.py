@@ -28,7 +28,7 @@ def add_page(
     `scope(user, visitor)`, if given, makes each handler's first argument from who is calling.
     """
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
-    checked = {handler.__name__: validate_call(handler, config=config) for handler in handlers}
+    checked = {handler.__name__: validate_call(config=config)(handler) for handler in handlers}
 
     def call(message: dict[str, Any], request: gr.Request) -> Response:
         try:
@@ -47,7 +47,6 @@ def add_page(
 
     code = [viewer.SCRIPT, f"const start = {json.dumps(start)};"]
     code += [(STATIC / name).read_text(encoding="utf-8") for name in ("shell.js", *scripts)]
-    gr.Navbar(visible=False)
     gr.HTML(
         html_template='<div class="rsic"></div>',
         js_on_load="\n".join(code),

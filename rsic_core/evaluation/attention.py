@@ -62,9 +62,8 @@ def pointing(captioner: Captioner, boxes: BoxSet) -> dict[str, Any] | None:
 def deletion_falls(captioner: Captioner, result: Explanation, index: int, random: np.random.Generator) -> list[float]:
     """How far a word's probability falls with its most attended cells covered, and with that shape moved at random."""
     word, grid = result.words[index], captioner.config.grid
-    attended = np.zeros(grid * grid, bool)
-    attended[np.argsort(-word.heatmap, axis=None)[: round(COVERED_SHARE * grid * grid)]] = True
-    attended = attended.reshape(grid, grid)
+    attended = np.zeros((grid, grid), bool)
+    attended.flat[np.argsort(-word.heatmap, axis=None)[: round(COVERED_SHARE * grid * grid)]] = True
     cell, falls = np.tile(result.picture.size, 2) / grid, []
     for mask in (attended, np.roll(attended, random.integers(grid, size=2), (0, 1))):
         covered = result.picture.covered(tuple(cell * (x, y, x + 1, y + 1)) for y, x in np.argwhere(mask))

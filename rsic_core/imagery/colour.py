@@ -1,6 +1,7 @@
 """Bands of any depth to natural-looking 8-bit RGB, decided once for a whole file."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
@@ -13,6 +14,7 @@ from rsic_core.imagery.picture import GREY
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _SAMPLE_SIDE = 512
 _PERCENTILES = (0.5, 99.5)
+_IMBALANCE = 1.8  # in natural colour the brightest things are nearly white, so the bands reach like heights
 _DARKEST_MEDIAN = 0.35  # linear radiance looks too dark without a gamma curve
 
 
@@ -26,7 +28,7 @@ class Colouring:
         self._sample_shape = (min(source.height, _SAMPLE_SIDE), min(source.width, _SAMPLE_SIDE))
         self._alpha = self._find_transparency()
         self._palette: np.ndarray | None = None
-        self._stretch: tuple[float, float, float] | None = None  # low, high, gamma
+        self._stretch: tuple[Any, Any, float] | None = None  # low, high, gamma
         first = self._bands[0]
         if source.colorinterp[first - 1] == ColorInterp.palette:
             self._palette = np.zeros((1 << 16, 4), np.uint8)
@@ -101,7 +103,7 @@ class Colouring:
         return None
 
     def _fit_stretch(self) -> None:
-        """One stretch for all bands, which keeps their colour balance."""
+        """One stretch for all bands, which keeps their colour balance, unless they plainly have none."""
         values, valid = self._values(None, self._sample_shape, Resampling.nearest)
         values = values[valid].astype(np.float64)
         depth = self._source.dtypes[0]
@@ -114,13 +116,16 @@ class Colouring:
                 self._stretch = (0, 255 * unit, 1)
                 self.notes.append(f"The {depth} values are 8-bit levels, and were converted without a stretch.")
                 return
-        low, high = np.percentile(values, _PERCENTILES)
-        if high == low:
+        highs = np.percentile(values, _PERCENTILES[1], axis=0)
+        apart = highs.max() > _IMBALANCE * highs.min() > 0
+        low, high = (0, highs) if apart else np.percentile(values, _PERCENTILES)
+        if np.any(high == low):
             low, high = values.min(), max(values.max(), values.min() + 1)
-        median = np.clip((np.median(values) - low) / (high - low), 0.01, 0.99)
+        median = np.clip(np.median((values - low) / (high - low)), 0.01, 0.99)
         gamma = float(np.clip(np.log(_DARKEST_MEDIAN) / np.log(median), 0.45, 1))
-        self._stretch = (float(low), float(high), gamma)
+        self._stretch = (low, high, gamma)
         self.notes.append(
-            f"The {depth} values from {low:.5g} to {high:.5g} (the middle 99%) were stretched to 8 bits"
-            + (f" with gamma {gamma:.2f}." if gamma < 1 else ".")
+            f"The {depth} values from {np.min(low):.5g} to {np.max(high):.5g} were stretched to 8 bits"
+            + ", each band to its own white" * bool(apart)
+            + (f", with gamma {gamma:.2f}." if gamma < 1 else ".")
         )

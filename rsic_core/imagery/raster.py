@@ -6,7 +6,7 @@ import struct
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -44,7 +44,7 @@ _GDAL = {
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # this shortcut does not notice a cut-off PNG
     "GDAL_CACHEMAX": 128 << 20,
 }
-_EXIF_READERS = {
+_EXIF_READERS: dict[str, Callable[..., Image.Image]] = {
     "JPEG": JpegImagePlugin.JpegImageFile,
     "PNG": PngImagePlugin.PngImageFile,
     "WEBP": WebPImagePlugin.WebPImageFile,

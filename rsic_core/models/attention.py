@@ -32,7 +32,8 @@ class FeatureRefiner(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:  # (pictures, cells, width)
         query, key, value = self.qkv(cells).chunk(3, -1)  # eq. 4
-        heads = F.scaled_dot_product_attention(*(_by_head(x, self.heads) for x in (query, key, value)))  # eq. 5
+        q, k, v = (_by_head(x, self.heads) for x in (query, key, value))
+        heads = F.scaled_dot_product_attention(q, k, v)  # eq. 5
         mixed = self.merge(heads.transpose(1, 2).flatten(2))  # eq. 6
         refined = F.glu(self.gated(torch.cat([query, mixed], -1)))  # eqs. 7 to 9
         return self.norm(cells + refined) if self.norm else refined

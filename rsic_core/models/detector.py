@@ -72,9 +72,8 @@ class Detector:
                 outline = tuple(map(tuple, corners.tolist())) if self._oriented else None
                 if (high > low).all():
                     box = (*low.tolist(), *high.tolist())
-                    found.append(
-                        DetectedObject(self.labels[int(label)], float(group[index, 5]), box, *sides.tolist(), outline)
-                    )
+                    name, confidence = self.labels[int(label)], float(group[index, 5])
+                    found.append(DetectedObject(name, confidence, box, float(sides[0]), float(sides[1]), outline))
         return ranked(found)[:MAX_OBJECTS]
 
 

@@ -19,9 +19,8 @@ def moved(found: DetectedObject, source: Window, target: Window) -> DetectedObje
     low, high = (np.reshape(found.box, (2, 2)) + shift).clip(0, size)
     sides = np.subtract(source[2:], source[:2]) * (found.width, found.height) if found.corners else high - low
     corners = found.corners and tuple(map(tuple, (found.corners + shift).tolist()))
-    return DetectedObject(
-        found.label, found.confidence, (*low.tolist(), *high.tolist()), *(sides / size).tolist(), corners
-    )
+    width, height = (sides / size).tolist()
+    return DetectedObject(found.label, found.confidence, (*low.tolist(), *high.tolist()), width, height, corners)
 
 
 def merge_sightings(sightings: Sequence[Sighting], columns: int, size: tuple[int, int]) -> list[DetectedObject]:

@@ -100,7 +100,7 @@ def beam_search(
         beams = grown
 
         if not (going := (scores > -np.inf).any(1)).all():
-            beams = [beam for beam, keep in zip(beams, going, strict=True) if keep]
+            beams = [beams[row] for row in np.flatnonzero(going)]
             pictures, words, scores, room, state, *memory = (
                 x[going] for x in (pictures, words, scores, room, state, *memory)
             )

@@ -22,7 +22,7 @@ class Account:
 
 def read_accounts(path: Path) -> dict[str, Account]:
     """Lines of name:password, or name:password:lead."""
-    accounts = {}
+    accounts: dict[str, Account] = {}
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import krippendorff
@@ -36,7 +37,7 @@ def summarize(store: Store, collection: int, sample: int | None = None) -> dict[
     settled = {item: answer for item, entry in judged.items() if (answer := entry.settled)}
     faulty = {item for item, answer in settled.items() if answer.verdict != "correct"}
 
-    def errors_by(group: Callable[[Any], str | None]) -> list[dict[str, Any]]:
+    def errors_by(group: Callable[[Any], str]) -> list[dict[str, Any]]:
         groups = defaultdict(list)
         for item in settled:
             groups[group(items[item])].append(item)
@@ -74,10 +75,7 @@ def summarize(store: Store, collection: int, sample: int | None = None) -> dict[
         "overlapping": sum(len(entry.answers) > 1 for entry in judged.values()),
         "agreement": [
             {"name": "verdict", "alpha": alpha(judged.values(), lambda answer: answer.verdict)},
-            *(
-                {"name": tag, "alpha": alpha(judged.values(), lambda answer, tag=tag: tag in answer.tags)}
-                for tag in tags
-            ),  # type: ignore[misc]
+            *({"name": tag, "alpha": alpha(judged.values(), partial(_has_tag, tag))} for tag in tags),
         ],
     }
 
@@ -92,13 +90,17 @@ def alpha(judged: Iterable[Judged], value: Callable[[Answer], object]) -> float 
     return float(krippendorff.alpha(value_counts=counts, level_of_measurement="nominal"))
 
 
+def _has_tag(tag: str, answer: Answer) -> bool:
+    return tag in answer.tags
+
+
 def _rate(name: str, items: Iterable[int], of: int) -> dict[str, Any]:
     return {"name": name, "items": sorted(items), "of": of}
 
 
-def _band(value: float | None, width: float) -> str | None:
+def _band(value: float | None, width: float) -> str:
     if value is None:
-        return None
+        return ""
     low = math.floor(value / width + 1e-9) * width
     return f"{low:.1f} to {low + width:.1f}"
 

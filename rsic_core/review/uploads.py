@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rsic_core.datasets import Sample, load_captions
@@ -43,7 +44,7 @@ class Upload:
         for sample in self.samples[self.done : self.done + count]:
             try:
                 self._bench.open(sample.path)
-                result = self._bench.run(lambda sample=sample: self._explain(sample), wait=True)  # type: ignore[misc]
+                result = self._bench.run(partial(self._explain, sample), wait=True)
             except InputError as error:
                 self.problems.append(str(error))
             else:

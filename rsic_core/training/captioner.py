@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -124,9 +125,10 @@ class Run:
         objective = self._objective().to(accelerator.device)
         average = copy.deepcopy(objective).requires_grad_(False).eval()
         optimizer = _optimizer(objective, recipe)
+        parts: tuple[Any, ...] = objective, average, optimizer
         history: list[Epoch] = []
         if state:
-            for part, saved in zip((objective, average, optimizer), state["parts"], strict=True):
+            for part, saved in zip(parts, state["parts"], strict=True):
                 part.load_state_dict(saved)
             history = [Epoch(**epoch) for epoch in state["history"]]
             accelerator.print(f"Resuming after epoch {len(history)}.")
@@ -150,8 +152,8 @@ class Run:
                 print(f"Epoch {epoch + 1}/{recipe.epochs}: {history[-1]}", flush=True)
                 self._save(history, average)
                 with atomic(resume) as partial:
-                    parts = [part.state_dict() for part in (objective, average, optimizer)]
-                    torch.save({"parts": parts, "history": [asdict(entry) for entry in history]}, partial)
+                    saved = [part.state_dict() for part in parts]
+                    torch.save({"parts": saved, "history": [asdict(entry) for entry in history]}, partial)
             accelerator.wait_for_everyone()
         if accelerator.is_main_process:
             checkpoint.save_familiarity(self._familiarity())

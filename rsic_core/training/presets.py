@@ -10,7 +10,7 @@ from rsic_core.models.config import ModelConfig
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: int = 10
+    epochs: int = 7
     seed: int = 0
     batch_size: int = 32  # pictures, for each process
     captions: int = 2  # drawn for each picture in an epoch

@@ -15,7 +15,7 @@ from rsic_core.explanation import Explanation, Word
 FORMATS = ("html", "gif", "png", "svg", "pdf", "json")
 HOTTEST = 32  # times even attention; the scale of heat.js
 _SCALE = ScalarMappable(FuncNorm((np.log1p, np.expm1), 0, HOTTEST, clip=True), colormaps["inferno"])
-_OPACITY = 0.55
+_OPACITY = 0.5
 
 
 def export(result: Explanation, kind: str) -> bytes:

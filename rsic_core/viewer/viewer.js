@@ -12,7 +12,7 @@ class Viewer {
     this.controls = el(".controls", {},
       el(".line", {}, this.button, this.scrubber, select("Speed", [0.25, 0.5, 1, 2, 4].map((speed) => [speed, `${speed}×`]), 1, (speed) => (this.speed = Number(speed)))),
       el(".line", {}, legend(),
-        el("label", {}, "opacity", el("input", { type: "range", min: 0, max: 1, step: 0.05, value: 0.55, oninput: (event) => root.style.setProperty("--opacity", event.target.value) })),
+        el("label", {}, "opacity", el("input", { type: "range", min: 0, max: 1, step: 0.05, value: 0.5, oninput: (event) => root.style.setProperty("--opacity", event.target.value) })),
         check("boxes", (on) => root.classList.toggle("no-boxes", !on)),
         check("smooth", (on) => { this.smooth = on; this.show(true); })));
     document.addEventListener("keydown", (event) => this.onKey(event));
