@@ -17,6 +17,7 @@ from rsic_core.models.merging import Sighting, merge_sightings, moved
 from rsic_core.models.objects import DetectedObject, ranked
 
 _LEAST_COVERAGE = 0.1
+_LEAST_INSIDE = 0.2  # of an object, for a tile's caption to be told of it
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,9 @@ class Scene:
         in_tile, in_scene = [], []
         for found in self.captioner.detector(self.raster.read(window)) if self.captioner.detector else ():
             part = moved(found, window, box)
-            if _area(part.box) > 0.2 * _area(found.box):
+            if _area(part.box) > 0:
                 in_scene.append(moved(found, window, self._whole))
+            if _area(part.box) > _LEAST_INSIDE * _area(found.box):
                 in_tile.append(part)
         return Observation(picture, self.captioner.encoder(picture), ranked(in_tile)), (window, in_scene)
 

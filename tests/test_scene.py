@@ -38,7 +38,7 @@ def test_tiles_cover_the_scene_exactly_once(seed):
     assert (count == 1).all()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(10))
 def test_each_object_is_reported_once_and_whole_wherever_the_edges_fall(planted, tmp_path, seed):
     random, pixels, boxes = np.random.default_rng(seed), noise(512, 640) // 2, []
     while len(boxes) < 14:

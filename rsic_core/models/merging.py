@@ -55,7 +55,7 @@ def _joined(parts: list[DetectedObject], size: tuple[int, int]) -> DetectedObjec
     low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
     largest = replace(parts[areas.argmax()], confidence=max(part.confidence for part in parts))
-    if areas.max() > 0.8 * (high - low).prod():  # one tile saw it whole
+    if largest.corners and areas.max() > 0.8 * (high - low).prod():  # one tile saw it whole, and knows its angle
         return largest
     return DetectedObject(
         largest.label, largest.confidence, (*low.tolist(), *high.tolist()), *((high - low) / size).tolist()

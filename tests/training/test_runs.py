@@ -111,7 +111,7 @@ def test_the_cache_follows_the_picture_and_the_detector(tiny, tmp_path):
         cache.fill(path, content := file_hash(path))
         features.append(cache.features(content))
     assert not np.array_equal(*features)
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(InputError, match="No such file"):
         ObservationCache(tiny.encoder, None).objects(content)
 
 
