@@ -17,6 +17,14 @@ from rsic_core.errors import InputError
 STATIC = Path(__file__).parent / "static"
 
 
+def _read(*names: str) -> str:
+    return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
+
+
+# Given to Gradio as `css`, the rules would be rewritten and some lost.
+HEAD = f"<style>{viewer.STYLE}{_read('app.css', 'review.css')}</style>"
+
+
 def add_page(
     scripts: Sequence[str],
     handlers: Sequence[Callable[..., Any]],
@@ -45,10 +53,9 @@ def add_page(
             answer = {"error": "The server could not do that. Its log has the reason."}
         return Response(json.dumps(answer, separators=(",", ":")), media_type="application/json")
 
-    code = [viewer.SCRIPT, f"const start = {json.dumps(start)};"]
-    code += [(STATIC / name).read_text(encoding="utf-8") for name in ("shell.js", *scripts)]
+    code = [viewer.SCRIPT, f"const start = {json.dumps(start)};", _read("shell.js", *scripts)]
     gr.HTML(
-        html_template='<div class="rsic"></div>',
+        html_template='<div id="rsic"></div>',
         js_on_load="\n".join(code),
         apply_default_css=False,
         server_functions=[call],

@@ -14,8 +14,7 @@ from starlette.middleware import Middleware
 
 from rsic_app import explain, review
 from rsic_app.guards import Guard
-from rsic_app.page import STATIC
-from rsic_core import viewer
+from rsic_app.page import HEAD, STATIC
 from rsic_core.errors import InputError
 from rsic_core.review.desk import read_accounts
 from rsic_core.review.items import import_run
@@ -67,8 +66,7 @@ class Server:
             max_file_size=bench.limits.upload_bytes,
             app_kwargs={"middleware": [Middleware(Guard, bench.limits.upload_bytes, local and not accounts)]},
             theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"], primary_hue="orange"),
-            css=viewer.STYLE,
-            css_paths=[STATIC / "app.css", STATIC / "review.css"],
+            head=HEAD,
             favicon_path=STATIC / "icon.svg",
             footer_links=[],
             run_history=False,

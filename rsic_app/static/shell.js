@@ -1,7 +1,7 @@
 // What the pages share: the top bar, the status line, calls to the server, uploads and downloads.
 // Gradio provides `element`, `server` and `upload`.
 
-const root = element.querySelector(".rsic");
+const root = element.querySelector("#rsic");
 const visitor = { key: (sessionStorage.rsicVisitor ??= crypto.getRandomValues(new BigUint64Array(2)).join("")) };
 const status = el(".status", { role: "status" });
 

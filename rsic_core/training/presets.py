@@ -32,6 +32,7 @@ class Recipe:
 
 
 _AS_PUBLISHED = Recipe(
+    batch_size=16,  # 32 captions
     consensus=0,
     balance=0,
     schedule="constant",

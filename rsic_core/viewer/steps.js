@@ -44,7 +44,7 @@ function confidenceChart(word, { epsilon, max_steps }) {
       Array.from({ length: max_steps + 1 }, (_, n) => svg("text", { x: 16 + (n * 140) / max_steps, y: 131, "text-anchor": "middle" }, String(n))),
       svg("polyline", { points: points.map(([x, y]) => [x, y]) }),
       points.map(([cx, cy, value], n) => svg("circle", { cx, cy, r: 3.5, "data-step": n - 1 }, svg("title", {}, percent(value, 2))))),
-    el("span.muted", {}, "running confidence by step"));
+    el("span.muted", {}, "running confidence"));
 }
 
 function stepCards(data, word, views, smooth, choose) {

@@ -48,7 +48,7 @@ def page(app, new_page):
 
 
 def upload(page, path):
-    page.locator(".rsic input[type=file]").set_input_files(path)
+    page.locator("#rsic input[type=file]").set_input_files(path)
 
 
 def caption(page):
