@@ -57,7 +57,7 @@ def explain_page(page: Page) -> None:
 def review_page(page: Page, folder: Path) -> None:
     samples = [Sample("", "", path, ("a reference",), "val", path.stem) for path in PICTURES]
     results = [
-        PictureResult.explained(s, result, [], None)
+        PictureResult.explained(s, result, None, None)
         for s, result in zip(samples, Captioner.load().explain_many(PICTURES), strict=True)
     ]
     with (folder / RESULTS_FILE).open("w") as file:

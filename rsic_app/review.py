@@ -5,6 +5,7 @@ import secrets
 import shutil
 import tempfile
 import threading
+import time
 import weakref
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,14 @@ class Desks:
         self.mode = "public" if store is None else "team" if accounts else "local"
         self._try_outs: TTLCache[str, Store] = TTLCache(_VISITORS, _IDLE_SECONDS)
         self._lock = threading.Lock()
+        if store is None:
+            threading.Thread(target=self._erase_idle, daemon=True).start()
+
+    def _erase_idle(self) -> None:
+        while True:
+            time.sleep(60)
+            with self._lock:
+                self._try_outs.expire()
 
     def __call__(self, user: str | None, visitor: dict[str, str]) -> Desk:
         if self.store is None:
@@ -48,7 +57,6 @@ class Desks:
 
     def _try_out(self, key: str) -> Store:
         with self._lock:
-            self._try_outs.expire()
             if (store := self._try_outs.get(key)) is None:
                 if len(self._try_outs) == _VISITORS:  # making room would destroy someone's work
                     raise InputError("The server has too many visitors: try again later.")

@@ -68,6 +68,7 @@ class Server:
             theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"], primary_hue="orange"),
             head=HEAD,
             favicon_path=STATIC / "icon.svg",
+            state_session_capacity=4 * _QUEUE,  # Gradio keeps each caller's last answer
             footer_links=[],
             run_history=False,
             enable_monitoring=False,

@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--data", nargs="+", required=True, metavar="DIR", help="folders, caption files or Hub ids")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="becomes the checkpoint")
     parser.add_argument("--preset", choices=[*PRESETS, "detector"], help="by default 'default', or that of --init")
-    parser.add_argument("--init", metavar="MODEL", help="fine-tune this model")
+    parser.add_argument("--init", metavar="MODEL", help="fine-tune this model or detector")
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--seed", type=int)
     parser.add_argument(
@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     detector = parser.add_argument_group("with --preset detector")
     detector.add_argument(
-        "--backgrounds", nargs="+", default=[], metavar="DIR", help="caption sets that lend empty scenes"
+        "--captioned", nargs="+", default=[], metavar="DIR", help="caption sets that lend more pictures"
     )
     detector.add_argument("--crops", type=int, default=5000, help="crops in an epoch (default: %(default)s)")
 
@@ -38,9 +38,9 @@ def run(options: Namespace) -> None:
         settings = [*options.set, *(f"{name}={value}" for name, value in given.items())]
         train_captioner(options.data, options.out, options.preset, settings, options.init, options.detector)
         return
-    if len(options.data) > 1 or options.init or options.set or min(options.crops, given.get("epochs", 1)) < 1:
-        raise InputError("The detector takes one --data, positive --epochs and --crops, and neither --init nor --set.")
+    if len(options.data) > 1 or options.set or min(options.crops, given.get("epochs", 1)) < 1:
+        raise InputError("The detector takes one --data, positive --epochs and --crops, and no --set.")
     os.environ.setdefault("YOLO_VERBOSE", "1")  # Ultralytics' progress bars
     from rsic_core.training.detector import train_detector
 
-    print(train_detector(options.data[0], options.out, options.backgrounds, crops=options.crops, **given))
+    print(train_detector(options.data[0], options.out, options.captioned, options.init, crops=options.crops, **given))

@@ -30,5 +30,5 @@ def read_predictions(path: Path, samples: Sequence[Sample], ignored: Sequence[Sa
     }
     if listed := [f"{len(found)} {kind} ({name_some(found)})" for kind, found in problems.items() if found]:
         raise InputError(f"The ids in {path.name} do not match the pictures: {'; '.join(listed)}.")
-    captions = {known[key]: entry["caption"] for key, entry in zip(ids, entries, strict=True)}
+    captions = {known[key]: " ".join(entry["caption"].split()) for key, entry in zip(ids, entries, strict=True)}
     return [captions[sample] for sample in samples]

@@ -33,7 +33,7 @@ class PictureResult:
     confidence: float | None = None  # the geometric mean of the words' probabilities
     steps: float | None = None  # a word, on average
     disagreement: int | None = None  # with the detector
-    suspicion: float | None = None  # see `suspicion`
+    suspicion: float | None = None  # see `Suspicion`
     explanation: dict[str, Any] | None = None  # the viewer's data, without the picture
     format_version: int = RESULTS_VERSION
 
@@ -53,14 +53,14 @@ class PictureResult:
 
     @classmethod
     def explained(
-        cls, sample: Sample, result: Explanation, readings: Sequence[Explanation], cider: Cider | None
+        cls, sample: Sample, result: Explanation, suspicion: float | None, cider: Cider | None
     ) -> "PictureResult":
         return replace(
             cls.of(sample, result.caption, cider),
-            confidence=float(np.exp(-_surprise(result).mean())),
+            confidence=float(np.exp(np.log([max(word.probability, 1e-30) for word in result.words]).mean())),
             steps=float(np.mean([len(word.steps) for word in result.words])),
             disagreement=detector_disagreement(result.caption, result.objects) if result.detector else None,
-            suspicion=suspicion(readings) if readings else None,
+            suspicion=suspicion,
             explanation=viewer_data(result, with_picture=False),
         )
 
@@ -69,15 +69,3 @@ def read_references(captioner: Captioner, seen: Observation, references: Sequenc
     """Make the model read each distinct reference."""
     sentences = dict.fromkeys(" ".join(tokenize(reference)[:MAX_TEXT_WORDS]) for reference in references)
     return [captioner.explain(seen, sentence) for sentence in sentences]
-
-
-def suspicion(readings: Sequence[Explanation]) -> float:
-    """The surprise, in nats, of each reference's least likely word, averaged over the references.
-
-    A wrong reference differs from a right one in a word or two, which a mean over its words would dilute.
-    """
-    return float(np.mean([_surprise(reading).max() for reading in readings]))
-
-
-def _surprise(result: Explanation) -> np.ndarray:
-    return -np.log([max(word.probability, 1e-30) for word in result.words])

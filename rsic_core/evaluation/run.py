@@ -25,6 +25,7 @@ from rsic_core.evaluation.report import write_report
 from rsic_core.evaluation.results import RESULTS_FILE, PictureResult, read_references
 from rsic_core.evaluation.scores import Cider
 from rsic_core.evaluation.steps import StepStatistics
+from rsic_core.evaluation.suspicion import Suspicion
 from rsic_core.models.checkpoint import HASH_LENGTH, Checkpoint
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.features import FeatureExtractor
@@ -124,6 +125,7 @@ class Evaluation:
     ) -> Iterator[PictureResult]:
         """Yields the results, and then adds the measures of attention to `metrics`."""
         steps, falls, random = StepStatistics(), [], np.random.default_rng(0)
+        suspicion = Suspicion([sample.captions for sample in samples])
         first, second = tee(captioner.observe(sample.path) for sample in tqdm(samples, "captions", disable=None))
         for number, (sample, seen, result) in enumerate(
             zip(samples, first, captioner.explain_many(second), strict=True)
@@ -137,7 +139,7 @@ class Evaluation:
                     attention.deletion_falls(captioner, result, index, random)
                     for index in attention.object_words(result)
                 ]
-            yield PictureResult.explained(sample, result, readings, cider)
+            yield PictureResult.explained(sample, result, suspicion(readings), cider)
         detector = captioner.detector_source
         metrics |= {"model": asdict(captioner.model_source), "detector": detector and asdict(detector)}
         metrics |= {"steps": steps.summary(), "deletion": attention.deletion_summary(falls)}

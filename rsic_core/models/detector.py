@@ -34,7 +34,7 @@ _RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 
 class Detector:
     def __init__(self, weights: str | os.PathLike[str], device: str) -> None:
-        path = _locate(weights)
+        self.path = path = _locate(weights)
         self.name = BUNDLED if weights == BUNDLED else path.name
         self.hash = file_hash(path)
 

@@ -13,6 +13,7 @@ from rsic_core.datasets import Sample, load_captions
 from rsic_core.errors import InputError
 from rsic_core.evaluation.results import PictureResult, read_references
 from rsic_core.evaluation.scores import Cider
+from rsic_core.evaluation.suspicion import Suspicion
 from rsic_core.imagery import SUFFIXES
 from rsic_core.review.items import add_item
 from rsic_core.review.store import Store
@@ -36,6 +37,7 @@ class Upload:
         self.samples = self._samples(folder)
         corpus = [sample.captions for sample in self.samples if sample.captions]
         self._cider = Cider(corpus) if len(corpus) > 1 else None
+        self._suspicion = Suspicion(corpus)
         captioner = bench.captioner()
         contents = [(sample.name, file_hash(sample.path), sample.captions, sample.split) for sample in self.samples]
         self._key = key_of(contents, captioner.model_source, captioner.detector_source)
@@ -54,9 +56,8 @@ class Upload:
     def _explain(self, sample: Sample) -> PictureResult:
         captioner = self._bench.captioner()
         seen = captioner.observe(sample.path)
-        return PictureResult.explained(
-            sample, captioner.explain(seen), read_references(captioner, seen, sample.captions), self._cider
-        )
+        suspicion = self._suspicion(read_references(captioner, seen, sample.captions))
+        return PictureResult.explained(sample, captioner.explain(seen), suspicion, self._cider)
 
     def _samples(self, folder: Path) -> list[Sample]:
         files = sorted(path for path in folder.rglob("*") if path.is_file())

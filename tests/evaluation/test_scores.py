@@ -1,5 +1,6 @@
 import os
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from rsic_core.evaluation.java_scores import java_score
 from rsic_core.evaluation.mistakes import checked_counts, unsupported_objects
 from rsic_core.evaluation.scores import Cider
 from rsic_core.evaluation.steps import calibration
+from rsic_core.evaluation.suspicion import Suspicion
 
 REFERENCES = [
     ["two planes are parked at the airport"],
@@ -105,3 +107,14 @@ def test_calibration_error_is_the_mean_gap_by_bin():
     assert calibration(np.array([0.0, 0.95, 0.95, 1.0]), np.array([0.2, 1.0, 0.6, 1.0]))["error"] == pytest.approx(
         (0.2 + 0.3) / 4
     )
+
+
+def test_a_common_sentence_on_the_wrong_picture_is_more_suspect_than_a_rare_one_on_the_right_one():
+    def reading(text, probabilities):
+        words = [SimpleNamespace(known=True, probability=probability) for probability in probabilities]
+        return [SimpleNamespace(caption=text, words=words)]
+
+    suspicion = Suspicion([["some farmland"]] * 99 + [["some quarry"]])
+    wrong, rare = suspicion(reading("some farmland", [1, 0.1])), suspicion(reading("some quarry", [1, 0.02]))
+    assert wrong == pytest.approx(np.log(0.99 / 0.1))
+    assert rare < 0 < wrong

@@ -6,12 +6,15 @@ from fixtures import TINY, colour_set, launch_two, noise
 from PIL import Image
 
 from rsic_core import Captioner, InputError
+from rsic_core.datasets import CaptionSet, Sample
 from rsic_core.datasets.observations import ObservationCache
 from rsic_core.models.checkpoint import Checkpoint
+from rsic_core.models.objects import DetectedObject
 from rsic_core.storage import file_hash
 from rsic_core.training import captioner as training
 from rsic_core.training.detector import train_detector
 from rsic_core.training.presets import PRESETS, apply_settings
+from rsic_core.training.self_labelling import label_by_captions
 
 QUICK = [*TINY, "batch_size=6", "epochs=3"]
 
@@ -133,3 +136,23 @@ def test_a_detector_is_trained_from_any_yolo_layout(tiny_model, tmp_path):
     weights = train_detector(str(tmp_path), tmp_path / "run", epochs=1, crops=8)
     assert Captioner.load(tiny_model, weights).detector.labels == ["pond", "shed"]
     assert str(tmp_path).encode() not in weights.read_bytes()
+
+
+def test_captions_decide_which_proposed_boxes_become_labels(tmp_path):
+    Image.fromarray(noise()).save(path := tmp_path / "a.png")
+    samples = [
+        Sample(text, text, path, (text,), split)
+        for text, split in [("two planes", "train"), ("a ship", "train"), ("a lawn", "train"), ("a plane", "val")]
+    ]
+
+    def teacher(picture, _):
+        return [
+            DetectedObject(label, 0.9, (0, 0, picture.width / 2, picture.height), 0.5, 1)
+            for label in ("plane", "harbor")
+        ]
+
+    labelled = label_by_captions([CaptionSet("set", samples, [], [])], teacher, ["harbor", "plane", "ship"])
+    assert [(sample.classes.tolist(), sample.boxes.tolist()) for sample in labelled] == [
+        ([1], [[0, 0, 0.5, 1]]),
+        ([], []),
+    ]
