@@ -27,7 +27,7 @@ BUNDLED = "bundled"
 DOTA = "yolo26n-obb.pt"
 THRESHOLD = 0.25  # the objects paper's
 MAX_OBJECTS = 292
-_MAX_SIDE = 1024
+_MAX_SIDE = 768  # chosen on val: more splits large objects, less loses small ones
 _OVERLAP = 0.5
 _RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 
