@@ -16,11 +16,9 @@ from rsic_core.storage import ASSETS, file_hash, key_of, write_text
 def evaluations(data: Path) -> dict[str, Evaluation]:
     boxes = str(data / "overhead_boxes")
     ucm = Evaluation(str(data / "UCM_captions"), Path(), boxes=boxes)
-    rsicd = Evaluation(str(data / "RSICD"), Path(), skip=["deletion"])
     return {
         "default, UCM": ucm,
         "default, UCM, no detector": replace(ucm, detector=None),
-        "default, RSICD": rsicd,
         **{
             f"{name}, UCM": replace(ucm, model=name, against="default")
             for name in bundled_models()
@@ -36,7 +34,7 @@ def metrics_of(name: str, evaluation: Evaluation, runs: Path) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds UCM_captions, RSICD and overhead_boxes")
+    parser.add_argument("data", type=Path, help="holds UCM_captions and overhead_boxes")
     parser.add_argument("--runs", type=Path, default=Path("runs/results"))
     options = parser.parse_args()
     runs = {name: metrics_of(name, evaluation, options.runs) for name, evaluation in evaluations(options.data).items()}

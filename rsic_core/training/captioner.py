@@ -66,7 +66,7 @@ class Run:
         config, recipe = PRESETS[preset]
         if source:
             config = source.config
-            recipe = replace(recipe, epochs=4, learning_rate=recipe.learning_rate / 4, min_count=1)
+            recipe = replace(recipe, epochs=4, learning_rate=recipe.learning_rate / 4)
         config, self.recipe = config, recipe = apply_settings(config, recipe, settings)
 
         sets = [load_captions(location) for location in data]
