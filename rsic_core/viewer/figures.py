@@ -54,7 +54,7 @@ def step_figure(result: Explanation) -> Figure:
             x, y = index % columns * pitch_x, (index // columns * rows + row + 1) * pitch_y
             top = y - base.height / base.width
             axes.imshow(_overlay(base, heatmap), extent=(x, x + 1, y, top), aspect="auto")
-            axes.text(x + 0.5, top - 0.03, title, ha="center", size=8 if row else 9, weight="normal" if row else "bold")
+            axes.text(x + 0.5, top - 0.03, title, ha="center", size=7.5, weight="normal" if row else "bold")
     bar = figure.add_axes((0.25, foot * 0.62, 0.5, foot * 0.16))
     figure.colorbar(_SCALE, bar, orientation="horizontal", ticks=[0, 1, 4, 12, HOTTEST], label="times even attention")
     return figure
