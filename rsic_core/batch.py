@@ -32,7 +32,7 @@ def find_pictures(paths: Iterable[Path]) -> list[Path]:
 
 
 def own_share(files: Sequence[Path]) -> Sequence[Path]:
-    """This process's files, when `accelerate launch` or `torchrun` has started several."""
+    """This process's files, when `torchrun` has started several."""
     return files[int(os.environ.get("RANK", 0)) :: int(os.environ.get("WORLD_SIZE", 1))]
 
 
