@@ -56,7 +56,7 @@ def test_a_page_of_text_and_a_coarse_picture_get_a_caution(bundled, tmp_path):
     coarse = write_tiff(
         tmp_path / "a.tif", example("forest"), crs="EPSG:32633", transform=Affine(300, 0, 4e5, 0, -300, 6e6)
     )
-    assert "300 m a pixel" in bundled.explain(coarse).cautions[0]
+    assert "m a pixel this is far coarser" in bundled.explain(coarse).cautions[0]
 
 
 def test_the_assets_fit_in_50_mb():
