@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     detector.add_argument(
         "--captioned", nargs="+", default=[], metavar="DIR", help="caption sets that lend more pictures"
     )
-    detector.add_argument("--crops", type=int, default=5000, help="crops in an epoch (default: %(default)s)")
+    detector.add_argument("--crops", type=int, default=16_000, help="crops in an epoch (default: %(default)s)")
 
 
 def run(options: Namespace) -> None:

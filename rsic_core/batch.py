@@ -13,6 +13,7 @@ from rsic_core.captioner import Captioner, Observation
 from rsic_core.errors import InputError
 from rsic_core.imagery import SUFFIXES, Raster
 from rsic_core.imagery.tiles import is_large
+from rsic_core.models.cores import in_parallel
 from rsic_core.scene import Scene, geojson
 from rsic_core.storage import file_hash, key_of, write_text
 
@@ -45,12 +46,7 @@ class Job:
 
     def run(self, files: Iterable[Path]) -> Iterator[Result]:
         waiting: list[tuple[Path, str, Observation]] = []
-        for path in files:
-            outcome: Result | Scene | Observation
-            try:
-                key, outcome = self._start(path)
-            except InputError as error:
-                key, outcome = "", {"file": str(path), "error": str(error)}
+        for path, key, outcome in in_parallel(self._attempt, files, _BATCH):
             if isinstance(outcome, Observation):
                 waiting.append((path, key, outcome))
                 if len(waiting) < _BATCH:
@@ -61,6 +57,12 @@ class Job:
             elif isinstance(outcome, dict):
                 yield outcome
         yield from self._flush(waiting)
+
+    def _attempt(self, path: Path) -> tuple[Path, str, Result | Scene | Observation]:
+        try:
+            return path, *self._start(path)
+        except InputError as error:
+            return path, "", {"file": str(path), "error": str(error)}
 
     def _start(self, path: Path) -> tuple[str, Result | Scene | Observation]:
         raster, key = Raster(path, self.bands), ""

@@ -12,6 +12,7 @@ from rsic_core.errors import InputError
 from rsic_core.explanation import Explanation, Source, Step, Word
 from rsic_core.imagery import ImageLike, Picture, Raster, read_picture
 from rsic_core.models.checkpoint import Checkpoint
+from rsic_core.models.cores import in_parallel
 from rsic_core.models.detector import BUNDLED, Detector
 from rsic_core.models.features import FeatureExtractor
 from rsic_core.models.objects import COLUMNS, DetectedObject, object_table
@@ -106,17 +107,19 @@ class Captioner:
         """Lazy, batched and in order. A bad picture raises its error after the results before it."""
         if isinstance(images, str | os.PathLike):
             raise InputError("explain_many takes several pictures: use explain for one.")
-        options = options or self.options()
+        options, batch_size = options or self.options(), max(1, batch_size)
         batch: list[Observation] = []
-        for image in images:
-            try:
-                batch.append(self.observe(image))
-            except InputError:
-                yield from self._decode(batch, options)
-                raise
-            if len(batch) >= batch_size:
-                yield from self._decode(batch, options)
-                batch = []
+        # Each is read before the next is asked for, since the caller may then reuse its array or file.
+        pictures = (image if isinstance(image, Observation) else read_picture(image) for image in images)
+        try:
+            for seen in in_parallel(self.observe, pictures, batch_size):
+                batch.append(seen)
+                if len(batch) >= batch_size:
+                    yield from self._decode(batch, options)
+                    batch = []
+        except InputError:
+            yield from self._decode(batch, options)
+            raise
         yield from self._decode(batch, options)
 
     def explain_scene(

@@ -13,6 +13,7 @@ from rsic_core.imagery import Raster
 from rsic_core.imagery.georeference import Point
 from rsic_core.imagery.picture import Box
 from rsic_core.imagery.tiles import Window, tile_grid, tile_size_for, with_margin
+from rsic_core.models.cores import in_parallel
 from rsic_core.models.merging import Sighting, merge_sightings, moved
 from rsic_core.models.objects import DetectedObject, ranked
 
@@ -49,7 +50,7 @@ class Scene:
 
     def advance(self, count: int = 8) -> list[Tile]:
         boxes = self.grid[len(self.tiles) : len(self.tiles) + count]
-        looks = [self._look(box) for box in boxes]
+        looks = list(in_parallel(self._look, boxes))
         results = self.captioner.explain_many(seen for seen, _ in looks if seen)
         tiles = []
         for box, (seen, _) in zip(boxes, looks, strict=True):

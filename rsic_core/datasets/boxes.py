@@ -1,5 +1,6 @@
 """Box data sets in YOLO's layout."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ class BoxSample:
     path: Path
     classes: np.ndarray  # (boxes,)
     boxes: np.ndarray  # (boxes, 4) x0, y0, x1, y1 as fractions of the picture
+    trust: Sequence[float] = ()  # for each class, from 0 to 1, that no box is missing; empty trusts all
 
 
 @dataclass(frozen=True)

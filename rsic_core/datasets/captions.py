@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -43,6 +43,12 @@ class CaptionSet:
             if names:
                 lines.append(f"  {kind}, left out ({len(names)}): {name_some(names)}")
         return "\n".join(lines)
+
+
+def spread(samples: Sequence[Sample], count: int) -> list[Sample]:
+    """At most `count` samples, evenly spaced, since sets are often sorted by class."""
+    count = min(count, len(samples))
+    return [samples[index * (len(samples) - 1) // max(1, count - 1)] for index in range(count)]
 
 
 def name_some(names: Iterable[str], most: int = 20) -> str:

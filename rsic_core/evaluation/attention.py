@@ -1,7 +1,7 @@
 """Two tests of whether a map means something: does it point at the object, and does the word need those pixels?"""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -11,6 +11,7 @@ from rsic_core.datasets.boxes import BoxSet
 from rsic_core.evaluation.intervals import interval
 from rsic_core.explanation import Explanation
 from rsic_core.imagery import read_picture
+from rsic_core.models.cores import in_parallel
 from rsic_core.models.objects import class_name
 from rsic_core.text import OBJECT_OF_NOUN
 
@@ -28,28 +29,40 @@ def object_words(result: Explanation) -> list[int]:
     return [index for index, word in enumerate(result.words) if word.text in OBJECT_OF_NOUN]
 
 
-def pointing(captioner: Captioner, boxes: BoxSet) -> dict[str, Any] | None:
-    """Crop around each labelled object at a random offset, name it, and see where the noun's map peaks."""
-    random, rows, labels = np.random.default_rng(0), [], []
+class _Crop(NamedTuple):
+    pixels: np.ndarray
+    label: str
+    alike: np.ndarray  # (boxes, 2, 2), the corners of that class's boxes as fractions of the crop
+
+
+def _crops(boxes: BoxSet) -> Iterator[_Crop]:
+    random = np.random.default_rng(0)
     for sample in tqdm(boxes.val, "pointing", disable=None):
         pixels = read_picture(sample.path).pixels
         size = np.array(pixels.shape[1::-1])
         corners = sample.boxes.reshape(-1, 2, 2) * size
         for number, (low, high) in zip(sample.classes, corners, strict=True):
-            if (label := class_name(boxes.names[number])) not in SENTENCES:
-                continue
-            side = int(min(_CROP_RATIO * (high - low).max(), size.min()))
-            x, y = origin = np.clip(high - side + random.random(2) * (side - high + low), 0, size - side).astype(int)
-            result = captioner.explain(pixels[y : y + side, x : x + side], SENTENCES[label])
-            heatmap = result.words[object_words(result)[0]].heatmap
-            alike = (corners[sample.classes == number] - origin) / side
-            centres = (np.indices(heatmap.shape)[::-1].reshape(2, -1).T + 0.5) / len(heatmap)
-            points = np.vstack([centres, [0.5, 0.5]])[:, None]
-            inside = ((points >= alike[:, 0]) & (points <= alike[:, 1])).all(-1).any(-1)
-            rows.append([inside[heatmap.argmax()] and heatmap.max() > 0, inside[:-1].mean(), inside[-1]])
-            labels.append(label)
-    if not rows:
+            if (label := class_name(boxes.names[number])) in SENTENCES:
+                side = int(min(_CROP_RATIO * (high - low).max(), size.min()))
+                x, y = np.clip(high - side + random.random(2) * (side - high + low), 0, size - side).astype(int)
+                alike = (corners[sample.classes == number] - (x, y)) / side
+                yield _Crop(pixels[y : y + side, x : x + side], label, alike)
+
+
+def pointing(captioner: Captioner, boxes: BoxSet) -> dict[str, Any] | None:
+    """Crop around each labelled object at a random offset, name it, and see where the noun's map peaks."""
+
+    def point(crop: _Crop) -> tuple[str, list[float]]:
+        result = captioner.explain(crop.pixels, SENTENCES[crop.label])
+        heatmap = result.words[object_words(result)[0]].heatmap
+        centres = (np.indices(heatmap.shape)[::-1].reshape(2, -1).T + 0.5) / len(heatmap)
+        points = np.vstack([centres, [0.5, 0.5]])[:, None]
+        inside = ((points >= crop.alike[:, 0]) & (points <= crop.alike[:, 1])).all(-1).any(-1)
+        return crop.label, [inside[heatmap.argmax()] and heatmap.max() > 0, inside[:-1].mean(), inside[-1]]
+
+    if not (pointed := list(in_parallel(point, _crops(boxes)))):
         return None
+    labels, rows = zip(*pointed, strict=True)
     table = np.array(rows, float)
     return {
         "crops": len(rows),

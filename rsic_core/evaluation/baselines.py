@@ -10,6 +10,7 @@ from rsic_core.datasets import Sample
 from rsic_core.datasets.observations import ObservationCache
 from rsic_core.evaluation.intervals import Scored
 from rsic_core.evaluation.scores import Cider
+from rsic_core.models.cores import in_parallel
 from rsic_core.models.familiarity import gist
 from rsic_core.models.features import FeatureExtractor
 from rsic_core.storage import file_hash
@@ -28,10 +29,10 @@ def nearest_training(
         cache.fill(sample.path, content := file_hash(sample.path))
         return gist(cache.features(content))
 
-    known = np.stack([gist_of(sample) for sample in tqdm(train, "training pictures", disable=None)])
+    known = np.stack(list(tqdm(in_parallel(gist_of, train), "training pictures", len(train), disable=None)))
     captions, duplicates = [], []
-    for sample in samples:
-        similarity = known @ gist_of(sample)
+    for sample, own in zip(samples, in_parallel(gist_of, samples), strict=True):
+        similarity = np.einsum("ps,s->p", known, own)
         nearest = train[similarity.argmax()]
         captions.append(nearest.captions[0])
         if similarity.max() >= NEAR_DUPLICATE:

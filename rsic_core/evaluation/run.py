@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +25,10 @@ from rsic_core.evaluation.results import RESULTS_FILE, PictureResult, read_refer
 from rsic_core.evaluation.scores import Cider
 from rsic_core.evaluation.steps import StepStatistics
 from rsic_core.evaluation.suspicion import Suspicion
+from rsic_core.explanation import Explanation
 from rsic_core.models.checkpoint import HASH_LENGTH, Checkpoint
 from rsic_core.models.config import ModelConfig
+from rsic_core.models.cores import in_parallel
 from rsic_core.models.features import FeatureExtractor
 from rsic_core.models.runtime import default_device
 from rsic_core.storage import atomic, file_hash, write_json
@@ -124,21 +125,22 @@ class Evaluation:
         self, captioner: Captioner, samples: list[Sample], cider: Cider, metrics: dict[str, Any]
     ) -> Iterator[PictureResult]:
         """Yields the results, and then adds the measures of attention to `metrics`."""
-        steps, falls, random = StepStatistics(), [], np.random.default_rng(0)
-        suspicion = Suspicion([sample.captions for sample in samples])
-        first, second = tee(captioner.observe(sample.path) for sample in tqdm(samples, "captions", disable=None))
-        for number, (sample, seen, result) in enumerate(
-            zip(samples, first, captioner.explain_many(second), strict=True)
-        ):
-            readings = read_references(captioner, seen, sample.captions)
+
+        def examine(number: int) -> tuple[Explanation, list[Explanation], list[list[float]]]:
+            seen, random = captioner.observe(samples[number].path), np.random.default_rng(number)
+            result = captioner.explain(seen)
+            tested = "deletion" not in self.skip and number % -(-len(samples) // _DELETION_PICTURES) == 0
+            nouns = attention.object_words(result) if tested else []
+            covered = [attention.deletion_falls(captioner, result, index, random) for index in nouns]
+            return result, read_references(captioner, seen, samples[number].captions), covered
+
+        steps, falls, suspicion = StepStatistics(), [], Suspicion([sample.captions for sample in samples])
+        examined = tqdm(in_parallel(examine, range(len(samples))), "captions", len(samples), disable=None)
+        for sample, (result, readings, covered) in zip(samples, examined, strict=True):
             steps.add_caption(result)
             for reading in readings:
                 steps.add_reference(reading)
-            if "deletion" not in self.skip and number % -(-len(samples) // _DELETION_PICTURES) == 0:
-                falls += [
-                    attention.deletion_falls(captioner, result, index, random)
-                    for index in attention.object_words(result)
-                ]
+            falls += covered
             yield PictureResult.explained(sample, result, suspicion(readings), cider)
         detector = captioner.detector_source
         metrics |= {"model": asdict(captioner.model_source), "detector": detector and asdict(detector)}

@@ -11,12 +11,13 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from rsic_core.models.cores import core_count, free_cores
 from rsic_core.storage import atomic, cache_folder, file_hash, key_of
 
 if TYPE_CHECKING:
@@ -54,16 +55,25 @@ def load_graph(identity: object, build: Callable[[], Blueprint], device: str, qu
     if not path.exists():
         with _EXPORTING:
             _export(build(), path, quantize)
-    return _session(path)
+    sessions, opening = cache(partial(_session, path)), threading.Lock()
+    sessions(core_count())
+
+    def run(*arrays: np.ndarray) -> Sequence[np.ndarray]:
+        with opening:
+            session = sessions(free_cores())
+        return session(*arrays)
+
+    return run
 
 
 def eager(module: "nn.Module") -> Graph:
     import torch
 
     device = next(module.parameters()).device
+    alone = threading.Lock()  # Ultralytics' heads keep state between calls
 
     def run(*arrays: np.ndarray) -> Sequence[np.ndarray]:
-        with torch.inference_mode():
+        with alone, torch.inference_mode():
             outputs = module(*(torch.from_numpy(np.require(array, requirements="W")).to(device) for array in arrays))
         return [output.cpu().numpy() for output in (outputs if isinstance(outputs, tuple) else [outputs])]
 
@@ -86,12 +96,12 @@ def _export(blueprint: Blueprint, path: Path, quantize: bool) -> None:
         name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in zip(names, blueprint.free_axes, strict=True)
     }
     example = tuple(torch.tensor(array) for array in blueprint.example)
-    with atomic(path) as partial, warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with atomic(path) as file, warnings.catch_warnings(action="ignore"), torch.no_grad():
         # The tracing exporter takes seconds where the newer one takes most of a minute.
         torch.onnx.export(
             blueprint.module.eval(),
             example,
-            partial,
+            file,
             input_names=names,
             dynamic_axes=free,
             opset_version=20,
@@ -99,29 +109,20 @@ def _export(blueprint: Blueprint, path: Path, quantize: bool) -> None:
         )
         if quantize:  # 7-bit weights cannot overflow on CPUs without VNNI, so all CPUs do the same sums
             logging.disable(logging.WARNING)  # it advises a preprocessing step meant for static quantisation
-            quantize_dynamic(
-                partial, partial, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
-            )
+            quantize_dynamic(file, file, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
             logging.disable(logging.NOTSET)
 
 
-def _session(path: Path) -> Graph:
+def _session(path: Path, threads: int) -> Graph:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    options.intra_op_num_threads = _thread_count()
+    options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it would keep a plan for every input shape
     options.add_session_config_entry("session.force_spinning_stop", "1")  # the graphs take turns on the same cores
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     # The exporter drops inputs that a variant does not use.
     used = {entry.name: int(entry.name.partition("_")[0]) for entry in session.get_inputs()}
     return lambda *arrays: session.run(None, {name: arrays[index] for name, index in used.items()})
-
-
-def _thread_count() -> int:
-    """OMP_NUM_THREADS, which launchers set, else the cores that a Space says it has, else those allowed."""
-    stated = os.environ.get("OMP_NUM_THREADS") or os.environ.get("CPU_CORES") or ""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return int(stated) if stated.isdigit() else min(allowed, 8)

@@ -13,7 +13,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.utils import broadcast_object_list, send_to_device
 from tqdm import tqdm
 
-from rsic_core.datasets import Sample, load_captions
+from rsic_core.datasets import Sample, load_captions, spread
 from rsic_core.datasets.observations import ObservationCache
 from rsic_core.errors import InputError
 from rsic_core.evaluation.scores import Cider
@@ -31,7 +31,7 @@ from rsic_core.text import Vocabulary
 from rsic_core.training.batches import draw_epoch, examples_of, load_batch
 from rsic_core.training.folder import claim_folder
 from rsic_core.training.objective import Objective
-from rsic_core.training.preparation import fill_cache, fitted_config, spread, start_from
+from rsic_core.training.preparation import fill_cache, fitted_config, start_from
 from rsic_core.training.presets import PRESETS, Recipe, apply_settings
 from rsic_core.training.validation import Epoch, save_curves, validate
 

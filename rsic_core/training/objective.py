@@ -10,6 +10,7 @@ from rsic_core.models.network import CaptionNetwork
 from rsic_core.models.objects import CLASS
 from rsic_core.text import OBJECT_OF_NOUN, PAD, Vocabulary
 from rsic_core.training.batches import Batch
+from rsic_core.training.precision import mixed_precision
 from rsic_core.training.presets import Recipe
 
 
@@ -26,6 +27,10 @@ class Objective(nn.Module):
         self.register_buffer("word_classes", torch.tensor(classes), persistent=False)
 
     def forward(self, batch: Batch) -> Tensor:
+        with mixed_precision(batch.words.device):
+            return self._loss(batch)
+
+    def _loss(self, batch: Batch) -> Tensor:
         recipe, network = self.recipe, self.network
         features = self.encoder.eval()(batch.inputs) if self.encoder else batch.inputs.float()
         real = batch.words[..., 1:] != PAD
@@ -48,7 +53,8 @@ class Objective(nn.Module):
         surprise = F.cross_entropy(
             self.network.decoder.predict(thought.step_outputs[word, step]), targets[word], reduction="none"
         )
-        calibration = F.binary_cross_entropy(thought.confidence[word, step + 1], (-surprise.detach()).exp())
+        with torch.autocast(targets.device.type, enabled=False):  # CUDA's autocast refuses this loss
+            calibration = F.binary_cross_entropy(thought.confidence[word, step + 1], (-surprise.detach()).exp())
         return self.recipe.step_loss * (surprise / taken.sum(1)[word]).sum() / len(targets) + calibration
 
     def _grounding(self, thought: Thought, targets: Tensor, pictures: Tensor, batch: Batch) -> Tensor:

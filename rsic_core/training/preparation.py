@@ -1,9 +1,7 @@
 """Everything before the first step: the model's shape, its vocabulary, and the cached features."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from accelerate import Accelerator
 from PIL import Image
 from tqdm import tqdm
@@ -15,6 +13,7 @@ from rsic_core.errors import InputError
 from rsic_core.imagery import read_picture
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.config import ModelConfig
+from rsic_core.models.cores import in_parallel
 from rsic_core.models.detector import Detector
 from rsic_core.models.features import FeatureExtractor
 from rsic_core.models.network import CaptionNetwork
@@ -32,14 +31,19 @@ def fitted_config(config: ModelConfig, encoder: FeatureExtractor, detector: Dete
 
 def fill_cache(cache: ObservationCache, contents: dict[Sample, str], accelerator: Accelerator) -> None:
     """Each machine fills its own cache, and its processes share the work."""
-    samples, failures = list(contents), []
-    start = accelerator.local_process_index * len(samples) // accelerator.num_processes
-    for sample in tqdm(samples[start:] + samples[:start], "features", disable=not accelerator.is_main_process or None):
+
+    def failure(sample: Sample) -> str | None:
         try:
             cache.fill(sample.path, contents[sample])
         except InputError:
-            failures.append(sample.name)
-    if failures:
+            return sample.name
+        return None
+
+    samples = list(contents)
+    start = accelerator.local_process_index * len(samples) // accelerator.num_processes
+    outcomes = in_parallel(failure, samples[start:] + samples[:start])
+    bar = tqdm(outcomes, "features", len(samples), disable=not accelerator.is_main_process or None)
+    if failures := list(filter(None, bar)):
         raise InputError(f"{len(failures)} pictures cannot be read, so repair or remove them: {name_some(failures)}.")
 
 
@@ -59,8 +63,3 @@ def start_from(network: CaptionNetwork, source: Checkpoint) -> None:
             weights[name] = fresh * 0.1 + old[UNKNOWN]
             weights[name][: len(old)] = old
     network.load_state_dict({name: weights[name] for name in network.state_dict()})
-
-
-def spread(samples: Sequence[Sample], count: int) -> list[Sample]:
-    """At most `count` samples, evenly spaced, since sets are often sorted by class."""
-    return [samples[index] for index in np.linspace(0, len(samples) - 1, min(count, len(samples))).astype(int)]
