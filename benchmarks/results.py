@@ -7,10 +7,9 @@ from typing import Any
 
 from jinja2 import Environment
 
-from rsic_core.datasets.records import read_json
 from rsic_core.evaluation.run import Evaluation
 from rsic_core.models.checkpoint import Checkpoint, bundled_models
-from rsic_core.storage import ASSETS, file_hash, key_of, write_text
+from rsic_core.storage import ASSETS, file_hash, key_of, read_json, write_text
 
 
 def evaluations(data: Path) -> dict[str, Evaluation]:

@@ -13,12 +13,12 @@ from rsic_app.guards import uploaded
 from rsic_app.page import add_page
 from rsic_core.errors import InputError
 from rsic_core.imagery import read_picture
+from rsic_core.progress import under_way
 from rsic_core.questions import Question, mark_changes
-from rsic_core.storage import ASSETS
+from rsic_core.storage import EXAMPLES
 from rsic_core.viewer import viewer_data
 from rsic_core.workbench import Subject, Workbench
 
-EXAMPLES = {path.name: path for path in sorted((ASSETS / "examples").glob("*.jpg"))}
 FIRST_EXAMPLE = "storage_tanks.jpg"
 
 
@@ -83,7 +83,7 @@ def build(bench: Workbench) -> None:
         "file": FIRST_EXAMPLE,
         "answer": explain(Choice(FIRST_EXAMPLE), Question(), []),
     }
-    add_page(["scene.js", "explain.js"], [explain, scan, export, export_scene], start)
+    add_page(["scene.js", "explain.js"], [explain, under_way, scan, export, export_scene], start)
     _add_api(bench)
 
 

@@ -13,16 +13,12 @@ from pydantic import ConfigDict, ValidationError, validate_call
 
 from rsic_core import viewer
 from rsic_core.errors import InputError
+from rsic_core.storage import joined_files
 
 STATIC = Path(__file__).parent / "static"
 
-
-def _read(*names: str) -> str:
-    return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
-
-
 # Given to Gradio as `css`, the rules would be rewritten and some lost.
-HEAD = f"<style>{viewer.STYLE}{_read('app.css', 'review.css')}</style>"
+HEAD = f"<style>{viewer.STYLE}{joined_files(STATIC, 'app.css', 'review.css')}</style>"
 
 
 def add_page(
@@ -53,7 +49,7 @@ def add_page(
             answer = {"error": "The server could not do that. Its log has the reason."}
         return Response(json.dumps(answer, separators=(",", ":")), media_type="application/json")
 
-    code = [viewer.SCRIPT, f"const start = {json.dumps(start)};", _read("shell.js", *scripts)]
+    code = [viewer.SCRIPT, f"const start = {json.dumps(start)};", joined_files(STATIC, "shell.js", *scripts)]
     gr.HTML(
         html_template='<div id="rsic"></div>',
         js_on_load="\n".join(code),

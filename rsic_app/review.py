@@ -14,7 +14,6 @@ from typing import Any
 from cachetools import TTLCache
 
 from rsic_app import UPLOADS
-from rsic_app.explain import EXAMPLES
 from rsic_app.guards import uploaded
 from rsic_app.page import add_page
 from rsic_core.errors import InputError
@@ -24,6 +23,7 @@ from rsic_core.review.export import export_reviews
 from rsic_core.review.store import Store
 from rsic_core.review.summary import summarize
 from rsic_core.review.uploads import Upload
+from rsic_core.storage import EXAMPLES
 from rsic_core.workbench import Workbench
 
 _IDLE_SECONDS = 3600

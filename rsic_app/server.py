@@ -1,14 +1,18 @@
 """Puts the pages together and serves them."""
 
+import atexit
 import hmac
 import os
+import shutil
 import signal
 import sys
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import gradio as gr
+import psutil
 from platformdirs import user_data_path
 from starlette.middleware import Middleware
 
@@ -16,14 +20,16 @@ from rsic_app import explain, review
 from rsic_app.guards import Guard
 from rsic_app.page import HEAD, STATIC
 from rsic_core.errors import InputError
-from rsic_core.review.desk import read_accounts
+from rsic_core.review.desk import Account, parse_accounts
 from rsic_core.review.items import import_run
 from rsic_core.review.labels import WORD_TAGS, read_tags
 from rsic_core.review.store import Store
+from rsic_core.storage import read_text
 from rsic_core.workbench import PRIVATE, PUBLIC, Workbench
 
 _UPLOAD_LIFETIME = 3600  # seconds
 _QUEUE = 64
+_TEMPORARY = ("overlay", "tmpfs", "ramfs", "devtmpfs")  # file systems
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Server:
     share: bool = False
     accounts: Path | None = None
     store: Path | None = None
+    records: Path | None = None
     runs: Sequence[Path] = ()
     tags: Path | None = None
 
@@ -42,7 +49,7 @@ class Server:
         on_space = "SPACE_ID" in os.environ
         host = self.host or ("0.0.0.0" if on_space else "127.0.0.1")
         local = host in ("127.0.0.1", "localhost") and not self.share and not on_space
-        accounts = read_accounts(self.accounts) if self.accounts else {}
+        accounts = self._accounts()
         store = self._open_store(trusted=local or bool(accounts), on_space=on_space)
         tags = read_tags(self.tags) if self.tags else WORD_TAGS
         bench = Workbench(self.model, self.detector, PRIVATE if store else PUBLIC)
@@ -77,14 +84,35 @@ class Server:
             pwa=True,  # without it, the page's link to its manifest fails
         )
 
+    def _accounts(self) -> dict[str, Account]:
+        if self.accounts:
+            return parse_accounts(read_text(self.accounts), self.accounts.name)
+        return parse_accounts(os.environ["RSIC_ACCOUNTS"], "RSIC_ACCOUNTS") if "RSIC_ACCOUNTS" in os.environ else {}
+
     def _open_store(self, trusted: bool, on_space: bool) -> Store | None:
         if not trusted:
-            if self.store or self.runs:
+            if self.store or self.records or self.runs:
                 raise InputError("A public app opens no store and no runs: add --accounts, or leave them out.")
             return None
-        if on_space:
-            raise InputError("A Space's disk is wiped at restart, so a team's reviews would be lost there.")
-        store = Store(self.store or user_data_path("rsic"))
+        if self.records and self.store:
+            raise InputError("Reviews are kept either in a store or as records: give one of the two.")
+        if on_space and not (self.records and _is_mounted(self.records)):
+            raise InputError(
+                "A Space's disk is wiped at restart, so a team's reviews would be lost there: "
+                "mount a bucket, and set RSIC_RECORDS to a folder in it."
+            )
+        if self.records:
+            atexit.register(shutil.rmtree, scratch := tempfile.mkdtemp(prefix="rsic-store-"), ignore_errors=True)
+            store = Store(Path(scratch), self.records)
+        else:
+            store = Store(self.store or user_data_path("rsic"))
         for folder in self.runs:
             import_run(store, folder)
         return store
+
+
+def _is_mounted(folder: Path) -> bool:
+    """Whether the folder is on storage from outside the container."""
+    holders = [part for part in psutil.disk_partitions(all=True) if folder.resolve().is_relative_to(part.mountpoint)]
+    nearest = max(reversed(holders), key=lambda part: len(part.mountpoint), default=None)
+    return nearest is not None and nearest.mountpoint != "/" and nearest.fstype not in _TEMPORARY

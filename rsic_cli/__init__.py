@@ -5,22 +5,16 @@ import io
 import sys
 from collections.abc import Sequence
 
-from rsic_cli import app, caption, evaluate, train
+from rsic_cli import app, caption, deploy, evaluate, gallery, prefetch, push, train
 from rsic_core.errors import InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("rsic", description="Caption aerial and satellite pictures, and see why.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (app, caption, train, evaluate):
+    for module in (app, caption, train, evaluate, gallery, deploy, push, prefetch):
         command = commands.add_parser(
             module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
-        )
-        command.add_argument(
-            "--detector",
-            default="bundled",
-            type=lambda name: None if name.lower() == "none" else name,
-            help="'bundled' (the default), 'none', or the name or path of Ultralytics weights",
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -1,11 +1,14 @@
 """Start the app in the browser."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from rsic_cli.options import add_model
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", default="default", help="a bundled name, a checkpoint folder or a Hub id")
+    add_model(parser)
     parser.add_argument("--port", type=int)
     parser.add_argument("--host", help="by default 127.0.0.1; any other address makes the app public")
     parser.add_argument("--share", action="store_true", help="make the app public through a Gradio link")
@@ -14,6 +17,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--store", type=Path, metavar="DIR", help="where reviews are kept (default: your user data folder)"
+    )
+    parser.add_argument(
+        "--records",
+        type=Path,
+        default=os.environ.get("RSIC_RECORDS") or None,
+        metavar="DIR",
+        help="keep reviews as append-only files instead, for a bucket or a network drive",
     )
     parser.add_argument("--runs", type=Path, nargs="+", default=[], metavar="DIR", help="evaluation runs to review")
     parser.add_argument("--tags", type=Path, metavar="FILE", help="the review page's word tags, one a line")

@@ -8,10 +8,12 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from rsic_cli.options import add_model
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="FILE_OR_FOLDER")
-    parser.add_argument("--model", default="default", help="a bundled name, a checkpoint folder or a Hub id")
+    add_model(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON line a picture")
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="also write JSON and GeoJSON files here; a rerun resumes"

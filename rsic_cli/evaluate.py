@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from rsic_cli.options import add_detector
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--data", required=True, metavar="DIR", help="a folder, a caption file or a Hub id")
@@ -12,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--model", "--predictions", default="default", help="a model, or a .json file in COCO's result format"
     )
+    add_detector(parser)
     parser.add_argument("--split", default="val", choices=["train", "val", "test"])
     parser.add_argument("--against", metavar="MODEL", help="another model or .json file, for a paired test")
     parser.add_argument("--boxes", metavar="DIR", help="a YOLO-layout set, for pointing and the detector's mAP50")

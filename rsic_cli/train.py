@@ -4,6 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from rsic_cli.options import add_detector
 from rsic_core.errors import InputError
 from rsic_core.training.presets import PRESETS, SWITCHES
 
@@ -13,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="becomes the checkpoint")
     parser.add_argument("--preset", choices=[*PRESETS, "detector"], help="by default 'default', or that of --init")
     parser.add_argument("--init", metavar="MODEL", help="fine-tune this model or detector")
+    add_detector(parser)
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--seed", type=int)
     parser.add_argument(

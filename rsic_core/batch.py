@@ -9,8 +9,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from rsic_core.captioner import Captioner, Observation
+from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
+from rsic_core.explanation import Observation
 from rsic_core.imagery import SUFFIXES, Raster
 from rsic_core.imagery.tiles import is_large
 from rsic_core.models.cores import in_parallel

@@ -2,39 +2,27 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rsic_core.errors import InputError
-from rsic_core.explanation import Explanation, Source, Step, Word
-from rsic_core.imagery import ImageLike, Picture, Raster, read_picture
+from rsic_core.explanation import Explanation, Observation, Source, Step, Word
+from rsic_core.imagery import ImageLike, Raster, read_picture
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.cores import in_parallel
 from rsic_core.models.detector import BUNDLED, Detector
 from rsic_core.models.features import FeatureExtractor
-from rsic_core.models.objects import COLUMNS, DetectedObject, object_table
+from rsic_core.models.objects import COLUMNS, object_table
 from rsic_core.models.runtime import Blueprint, default_device, eager, load_graph
 from rsic_core.models.search import Hypothesis, SearchOptions, Trace, beam_search
+from rsic_core.scene import Scene
 from rsic_core.text import END, UNKNOWN, tokenize
-
-if TYPE_CHECKING:
-    from rsic_core.scene import Scene
 
 MAX_TEXT_WORDS = 100
 _COARSEST_METRES = 30
 _ALTERNATIVES = 6
-
-
-@dataclass(frozen=True, eq=False)
-class Observation:
-    """A picture after the encoder and the detector. Explaining it again runs only the decoder."""
-
-    picture: Picture
-    features: np.ndarray  # (cells, feature_size)
-    objects: tuple[DetectedObject, ...]
 
 
 class Captioner:
@@ -68,9 +56,7 @@ class Captioner:
     def observe(self, image: ImageLike | Observation, bands: Sequence[int] | None = None) -> Observation:
         if isinstance(image, Observation):
             return image
-        picture = read_picture(image, bands)
-        if picture.is_blank:
-            raise InputError(f"There is nothing to describe in {picture.name}: it is one colour or holds no data.")
+        picture = read_picture(image, bands).checked()
         return Observation(picture, self.encoder(picture), self.detector(picture) if self.detector else ())
 
     def explain(
@@ -124,10 +110,8 @@ class Captioner:
 
     def explain_scene(
         self, path: str | os.PathLike[str], tile_size: int | None = None, bands: Sequence[int] | None = None
-    ) -> "Scene":
+    ) -> Scene:
         """Caption a large picture file tile by tile, and rank its objects over the whole of it."""
-        from rsic_core.scene import Scene
-
         scene = Scene(self, Raster(path, bands), tile_size)
         while not scene.done:
             scene.advance()

@@ -12,10 +12,20 @@ import numpy as np
 from rsic_core.imagery import Picture
 from rsic_core.models.objects import DetectedObject
 from rsic_core.models.search import SearchOptions
+from rsic_core.viewer import notebook_frame, standalone_page
 
 
 def _nested_lists(heatmap: np.ndarray) -> list[list[float]]:
     return heatmap.astype(float).round(7).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """A picture after the encoder and the detector. Explaining it again runs only the decoder."""
+
+    picture: Picture
+    features: np.ndarray  # (cells, feature_size)
+    objects: tuple[DetectedObject, ...]
 
 
 @dataclass(frozen=True)
@@ -95,17 +105,13 @@ class Explanation:
 
     def to_html(self) -> str:
         """The viewer as one page that works offline."""
-        from rsic_core.viewer import standalone_page
-
         return standalone_page(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write .html, .gif, .png, .svg, .pdf or .json, by the path's ending."""
-        from rsic_core.viewer.figures import export
+        from rsic_core.viewer.figures import export  # matplotlib is slow to import
 
         Path(path).write_bytes(export(self, Path(path).suffix[1:].lower()))
 
     def _repr_html_(self) -> str:
-        from rsic_core.viewer import notebook_frame
-
         return notebook_frame(self)

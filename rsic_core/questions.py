@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
-from rsic_core.captioner import Captioner, Observation
+from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
-from rsic_core.explanation import Explanation
+from rsic_core.explanation import Explanation, Observation
 from rsic_core.imagery.picture import Box
 
 MAX_COVERS = 50

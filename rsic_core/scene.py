@@ -2,20 +2,23 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rsic_core.captioner import Captioner, Observation
 from rsic_core.errors import InputError
+from rsic_core.explanation import Observation
 from rsic_core.imagery import Raster
 from rsic_core.imagery.georeference import Point
-from rsic_core.imagery.picture import Box
+from rsic_core.imagery.picture import Box, nothing_to_describe
 from rsic_core.imagery.tiles import Window, tile_grid, tile_size_for, with_margin
 from rsic_core.models.cores import in_parallel
 from rsic_core.models.merging import Sighting, merge_sightings, moved
 from rsic_core.models.objects import DetectedObject, ranked
+
+if TYPE_CHECKING:
+    from rsic_core.captioner import Captioner
 
 _LEAST_COVERAGE = 0.1
 _LEAST_INSIDE = 0.2  # of an object, for a tile's caption to be told of it
@@ -31,7 +34,7 @@ class Tile:
 class Scene:
     """`advance` describes the next tiles. A tile keeps only its caption; `observe` gives its maps again."""
 
-    def __init__(self, captioner: Captioner, raster: Raster, tile_size: int | None = None) -> None:
+    def __init__(self, captioner: "Captioner", raster: Raster, tile_size: int | None = None) -> None:
         self.captioner, self.raster = captioner, raster
         self.tile_size = tile_size_for(raster) if tile_size is None else tile_size
         self.grid, self._columns = tile_grid(raster.width, raster.height, self.tile_size)
@@ -59,7 +62,7 @@ class Scene:
         self.tiles += tiles
         self._sightings += [sighting for _, sighting in looks]
         if self.done and not any(tile.caption for tile in self.tiles):
-            raise InputError(f"There is nothing to describe in {self.raster.name}: it is one colour or holds no data.")
+            raise nothing_to_describe(self.raster.name)
         return tiles
 
     def observe(self, index: int) -> Observation:
@@ -68,6 +71,10 @@ class Scene:
         if seen is None:
             raise InputError("That tile holds nothing to describe.")
         return seen
+
+    def observations(self) -> Iterator[Observation]:
+        """Every tile that holds something."""
+        return (seen for seen, _ in in_parallel(self._look, self.grid) if seen)
 
     def _look(self, box: Window) -> tuple[Observation | None, Sighting]:
         """The detector sees a margin around the tile, so that it finds the objects on its edges whole."""

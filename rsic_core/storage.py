@@ -1,4 +1,4 @@
-"""Where files live, how they are identified, and how they are written safely."""
+"""Where files live, how they are identified, and how they are read and safely written."""
 
 import hashlib
 import json
@@ -7,12 +7,16 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
+
+from rsic_core.errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the assets inside the package; a checkout or a Space holds them beside it.
 ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
+EXAMPLES = {path.name: path for path in sorted((ASSETS / "examples").glob("*.jpg"))}
 
 
 def cache_folder(*parts: str) -> Path:
@@ -56,3 +60,41 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_text(path: Path) -> str:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} is not UTF-8 text (byte {error.start}): save it as UTF-8.") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    if "\0" in text:
+        raise InputError(f"{path.name} is not UTF-8 text (it holds NUL bytes): save it as UTF-8.")
+    return text
+
+
+def parse_json(text: str, name: str, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{name}, line {first_line + error.lineno - 1}, is not valid JSON: {error.msg}.") from error
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path.name)
+
+
+def read_json_lines(path: Path) -> list[Any]:
+    lines = enumerate(read_text(path).split("\n"), 1)
+    return [parse_json(line, path.name, number) for number, line in lines if line.strip()]
+
+
+def joined_files(folder: Path, *names: str) -> str:
+    return "\n".join(read_text(folder / name) for name in names)
+
+
+def require_empty(folder: Path) -> None:
+    """Refuse to write among someone's files. Hidden ones, such as an unfinished write, do not count."""
+    if folder.exists() and (folder.is_file() or any(path.name[0] != "." for path in folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder: choose another.")

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from cachetools import TTLCache
 
-from rsic_core.captioner import Captioner, Observation
+from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
-from rsic_core.explanation import Explanation
+from rsic_core.explanation import Explanation, Observation
 from rsic_core.imagery import Raster
 from rsic_core.imagery.tiles import is_large
 from rsic_core.models.checkpoint import bundled_models

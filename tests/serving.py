@@ -26,7 +26,7 @@ sys.addaudithook(watch)
 
 
 @contextmanager
-def running_app(folder, *arguments, prelude="", **variables):
+def running_app(folder, *arguments, prelude="", cwd=ROOT, **variables):
     port, log = free_port(), folder / "server.log"
     (uploads := folder / "uploads").mkdir(exist_ok=True)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
@@ -38,7 +38,7 @@ def running_app(folder, *arguments, prelude="", **variables):
     script = f"{WATCH}{prelude}\nfrom rsic_cli import main\nsys.exit(main())"
     command = [sys.executable, "-c", script, "app", "--port", str(port), *map(str, arguments)]
     with log.open("w") as output:
-        process = subprocess.Popen(command, cwd=ROOT, env=environment | variables, stdout=output, stderr=output)
+        process = subprocess.Popen(command, cwd=cwd, env=environment | variables, stdout=output, stderr=output)
     url = f"http://127.0.0.1:{port}"
     try:
         for _ in range(900):

@@ -46,7 +46,7 @@ def test_a_result_is_the_same_alone_and_in_a_batch(bundled):
 def test_explain_many_is_lazy_and_yields_the_results_before_a_bad_picture(tiny):
     taken = []
     next(tiny.explain_many((taken.append(n) or noise(seed=n) for n in range(99)), batch_size=2))
-    assert taken == [0, 1]
+    assert len(taken) <= 4  # its batch, and the next
     results = tiny.explain_many([TANKS, "nowhere.png"])
     assert next(results).picture.name == TANKS.name
     with pytest.raises(InputError, match="nowhere"):
@@ -129,3 +129,13 @@ def test_a_newer_or_damaged_checkpoint_is_refused(tiny_model, tmp_path):
     (folder / "model.json").write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="upgrade"):
         Captioner.load(folder)
+
+
+def test_explain_many_is_not_misled_by_a_reused_array(tiny):
+    def frames(buffer):
+        for seed in range(6):
+            buffer[:] = noise(seed=seed)
+            yield buffer
+
+    for seed, result in enumerate(tiny.explain_many(frames(noise()))):
+        np.testing.assert_array_equal(result.picture.pixels, noise(seed=seed))

@@ -1,12 +1,15 @@
 import json
+import os
 
 import pytest
 from affine import Affine
 from fixtures import launch_two, noise, python, write_tiff
 from PIL import Image
+from serving import WATCH
 
 from rsic_cli import main
 from rsic_core import Captioner
+from rsic_core.models.checkpoint import bundled_models
 
 
 @pytest.fixture
@@ -77,3 +80,13 @@ rsic_core.Captioner.load({str(tiny_model)!r}, device="onnx").explain("assets/exa
 print("torch" in sys.modules, "gradio" in sys.modules)""",
     )
     assert done.stdout.split() == ["False"] * 3, done.stderr
+
+
+def test_after_prefetch_every_bundled_model_works_with_no_network_and_no_hub_cache(tmp_path):
+    assert main(["prefetch"]) == 0
+    script = f"""{WATCH}
+from rsic_core import Captioner
+for name in {bundled_models()}:
+    print(Captioner.load(name, device="onnx").explain("assets/examples/forest.jpg").model.name)"""
+    done = python("-c", script, env=os.environ | {"HF_HOME": str(tmp_path)})
+    assert done.stdout.split() == bundled_models(), done.stderr

@@ -4,6 +4,7 @@ let choice = { file: start.file, model: start.models[0], detector: start.detecto
 let shown = choice, question = {}, answer = null, sceneView = null, latest = 0;
 
 const viewerNode = el("div"), sceneNode = el("div"), bar = el(".questions");
+const announcement = el("p.unseen", { "aria-live": "polite" });
 const viewer = new Viewer(viewerNode);
 const searchOptions = ({ beam_size, max_steps, epsilon }) => ({ beam_size, max_steps, epsilon });
 
@@ -13,6 +14,7 @@ function request(nextChoice, nextQuestion, { message = "Explaining…", compare 
   const before = compare && !nextQuestion.text ? answer.results.map((data) => data.words.map((word) => word.text)) : [];
   choice = nextChoice;
   return attempt(message, async () => {
+    const stopWatching = watchFirstUse();
     try {
       if (prepare) Object.assign(nextChoice, await prepare());
       const next = await call("explain", { choice: nextChoice, question: nextQuestion, before });
@@ -22,8 +24,22 @@ function request(nextChoice, nextQuestion, { message = "Explaining…", compare 
       choice = shown;
       drawBars(error.message.includes("larger tiles") && nextChoice);
       throw error;
+    } finally {
+      stopWatching();
     }
   });
+}
+
+// A model's first use downloads and prepares it. While a request is slow, the status line shows how far that is.
+function watchFirstUse() {
+  const detail = el("span.line");
+  const timer = setInterval(async () => {
+    const work = (await call("under_way").catch(() => [])).at(-1), megabytes = (bytes) => Math.round(bytes / 1e6);
+    fill(detail, work && [work.label, work.total > 0 && `: ${megabytes(work.done)} of ${megabytes(work.total)} MB`,
+      el("progress", { "aria-label": work.label, max: work.total, value: work.total && work.done })]);
+  }, 700);
+  status.append(detail);
+  return () => { clearInterval(timer); detail.remove(); };
 }
 
 function show(nextChoice, nextQuestion, next, keepPlace) {
@@ -35,6 +51,7 @@ function show(nextChoice, nextQuestion, next, keepPlace) {
     fill(sceneNode, sceneView?.node);
     sceneView?.run();
   }
+  fill(announcement, answer.results?.flatMap((data) => [...data.cautions, `Caption: ${data.caption}.`]).join(" "));
   if (answer.results) viewer.load(answer.results, { ask, ...(keepPlace && { word: viewer.word, play: viewer.playing }) });
   drawBars();
 }
@@ -112,7 +129,7 @@ const menus = {
 fill(root,
   topBar("Explain", fileButton("Upload or paste", {}, take), el(".examples", {}, Object.values(examples)),
     Object.entries(menus).map(([name, menu]) => el("label", {}, name, menu))),
-  bar, status, viewerNode, sceneNode);
+  bar, status, announcement, viewerNode, sceneNode);
 document.addEventListener("paste", (event) => take(event.clipboardData.files));
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => { event.preventDefault(); take(event.dataTransfer.files); });

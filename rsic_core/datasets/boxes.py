@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from rsic_core.datasets.records import read_text
 from rsic_core.errors import InputError
 from rsic_core.imagery import SUFFIXES
+from rsic_core.storage import read_text
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rsic_core.datasets.records import Record, read_json, read_json_lines, read_text
+from rsic_core.datasets.records import Record
 from rsic_core.datasets.tables import csv_records, record_of, row_records
 from rsic_core.errors import InputError
-from rsic_core.storage import atomic
+from rsic_core.storage import atomic, read_json, read_json_lines, read_text
 
 _UCM_CLASSES = (  # UC Merced's folders by name, 100 pictures each
     "agricultural airplane baseballdiamond beach buildings chaparral denseresidential forest freeway golfcourse "

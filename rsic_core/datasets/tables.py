@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rsic_core.datasets.records import Record, read_text
+from rsic_core.datasets.records import Record
 from rsic_core.errors import InputError
+from rsic_core.storage import read_text
 
 _FILE = ("file", "filename", "filepath", "path", "image", "imagename", "imagefile", "imagepath", "picture")
 _CAPTION = re.compile(r"(caption|reference|sentence|description)s?\d*|text|comment")

@@ -7,9 +7,9 @@ import numpy as np
 from tqdm import tqdm
 
 from rsic_core.datasets import Sample
-from rsic_core.datasets.observations import ObservationCache
 from rsic_core.evaluation.intervals import Scored
 from rsic_core.evaluation.scores import Cider
+from rsic_core.models.cache import ObservationCache
 from rsic_core.models.cores import in_parallel
 from rsic_core.models.familiarity import gist
 from rsic_core.models.features import FeatureExtractor

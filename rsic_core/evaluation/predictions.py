@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rsic_core.datasets import Sample
 from rsic_core.datasets.captions import name_some
-from rsic_core.datasets.records import read_json
 from rsic_core.errors import InputError
+from rsic_core.storage import read_json
 
 
 def read_predictions(path: Path, samples: Sequence[Sample], ignored: Sequence[Sample] = ()) -> list[str]:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rsic_core.captioner import MAX_TEXT_WORDS, Captioner, Observation
+from rsic_core.captioner import MAX_TEXT_WORDS, Captioner
 from rsic_core.datasets import Sample
 from rsic_core.evaluation.mistakes import detector_disagreement
 from rsic_core.evaluation.scores import Cider
-from rsic_core.explanation import Explanation
+from rsic_core.explanation import Explanation, Observation
 from rsic_core.storage import file_hash
 from rsic_core.text import tokenize
 from rsic_core.viewer import viewer_data

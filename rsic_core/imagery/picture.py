@@ -8,9 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
+from rsic_core.errors import InputError
+
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1
 
 GREY = 128  # stands for no data and for covered regions
+
+
+def nothing_to_describe(name: str) -> InputError:
+    return InputError(f"There is nothing to describe in {name}: it is one colour or holds no data.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +38,11 @@ class Picture:
         """True when there is nothing to describe: no data, or one colour."""
         channels: tuple = Image.fromarray(self.pixels).getextrema()
         return self.coverage == 0 or all(high - low <= 2 for low, high in channels)
+
+    def checked(self) -> "Picture":
+        if self.is_blank:
+            raise nothing_to_describe(self.name)
+        return self
 
     def resized(self, width: int, height: int) -> np.ndarray:
         return np.asarray(Image.fromarray(self.pixels).resize((width, height), Image.Resampling.BICUBIC))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,11 +13,10 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
-from rsic_core.datasets.records import read_json
 from rsic_core.errors import InputError
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.familiarity import Familiarity
-from rsic_core.storage import ASSETS, atomic, file_hash, write_json
+from rsic_core.storage import ASSETS, atomic, file_hash, read_json, write_json
 from rsic_core.text import Vocabulary
 
 if TYPE_CHECKING:
@@ -75,6 +75,17 @@ class Checkpoint:
 
     def trained_on(self) -> set[str]:
         return set(read_json(path)) if (path := self.folder / _TRAINED_ON).exists() else set()
+
+    def training(self) -> dict[str, Any]:
+        """The recipe, the data sets' names and each epoch's figures."""
+        return read_json(self.folder / _DESCRIPTION).get("training", {})
+
+    def copy_to(self, folder: Path) -> None:
+        """The model's own files, without the rest of its run."""
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in (_DESCRIPTION, _WEIGHTS, _ENCODER, _FAMILIARITY, _TRAINED_ON):
+            if (self.folder / name).exists():
+                shutil.copyfile(self.folder / name, folder / name)
 
     def network(self) -> "CaptionNetwork":
         from safetensors.torch import load_file as load_tensors

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import urllib.request
 import zipfile
 from functools import cache
@@ -13,12 +12,12 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from rsic_core.datasets.records import read_json
 from rsic_core.errors import InputError
 from rsic_core.imagery import Picture
 from rsic_core.models.objects import DetectedObject, ranked
 from rsic_core.models.runtime import Blueprint, load_graph
-from rsic_core.storage import ASSETS, atomic, cache_folder, file_hash, write_json
+from rsic_core.progress import Progress
+from rsic_core.storage import ASSETS, atomic, cache_folder, file_hash, read_json, write_json
 
 if TYPE_CHECKING:
     from rsic_core.models.yolo import Candidates
@@ -34,7 +33,7 @@ _RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 
 class Detector:
     def __init__(self, weights: str | os.PathLike[str], device: str) -> None:
-        self.path = path = _locate(weights)
+        self.path = path = locate_weights(weights)
         self.name = BUNDLED if weights == BUNDLED else path.name
         self.hash = file_hash(path)
 
@@ -77,7 +76,7 @@ class Detector:
         return ranked(found)[:MAX_OBJECTS]
 
 
-def _locate(weights: str | os.PathLike[str]) -> Path:
+def locate_weights(weights: str | os.PathLike[str]) -> Path:
     path = Path(weights)
     if weights == BUNDLED:
         return ASSETS / "detector.pt"
@@ -96,8 +95,9 @@ def _locate(weights: str | os.PathLike[str]) -> Path:
 def _download(url: str, path: Path) -> None:
     try:
         with urllib.request.urlopen(url, timeout=20) as response, atomic(path) as partial:
-            with partial.open("wb") as file:
-                shutil.copyfileobj(response, file)
+            with partial.open("wb") as file, Progress(f"Downloading {path.name}", response.length) as bar:
+                while block := response.read(1 << 16):
+                    bar.update(file.write(block))
             if not zipfile.is_zipfile(partial):  # cut short, or a login page
                 raise OSError("what came was not a weights file")
     except (OSError, HTTPException) as error:

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rsic_core.models.cores import core_count, free_cores
+from rsic_core.progress import Progress
 from rsic_core.storage import atomic, cache_folder, file_hash, key_of
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def load_graph(identity: object, build: Callable[[], Blueprint], device: str, qu
         return eager(build().module.eval().to(device))
     path = cache_folder("graphs") / f"{key_of(identity, quantize, _source_hash())}.onnx"
     if not path.exists():
-        with _EXPORTING:
+        with _EXPORTING, Progress("Preparing the model for its first use"):
             _export(build(), path, quantize)
     sessions, opening = cache(partial(_session, path)), threading.Lock()
     sessions(core_count())

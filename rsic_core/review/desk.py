@@ -4,10 +4,8 @@ import json
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
-from rsic_core.datasets.records import read_text
 from rsic_core.errors import InputError
 from rsic_core.review.items import item_row, shown_data, thumbnail
 from rsic_core.review.labels import Answer, judged_items, own_answer
@@ -20,18 +18,18 @@ class Account:
     lead: bool
 
 
-def read_accounts(path: Path) -> dict[str, Account]:
+def parse_accounts(text: str, source: str) -> dict[str, Account]:
     """Lines of name:password, or name:password:lead."""
     accounts: dict[str, Account] = {}
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    for number, line in enumerate(text.splitlines(), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         name, password, *role = [part.strip() for part in line.split(":")] if ":" in line else ["", ""]
         if not name or not password or role not in ([], ["lead"]) or plain_name(name) in map(plain_name, accounts):
-            raise InputError(f"{path.name}, line {number}, must be a new name:password, or name:password:lead.")
+            raise InputError(f"{source}, line {number}, must be a new name:password, or name:password:lead.")
         accounts[name] = Account(password, bool(role))
     if not any(account.lead for account in accounts.values()):
-        raise InputError(f"{path.name} needs at least one line of name:password:lead.")
+        raise InputError(f"{source} needs at least one line of name:password:lead.")
     return accounts
 
 

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from rsic_core.datasets.records import read_text
 from rsic_core.errors import InputError
 from rsic_core.review.store import Store
+from rsic_core.storage import read_text
 from rsic_core.text import tokenize
 
 VERDICTS = ("correct", "partly", "wrong")

@@ -1,17 +1,23 @@
 """The SQLite file that holds reviews. A call returns only once its change is on disk."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rsic_core.errors import InputError
+from rsic_core.review.records import Records
 
 SCHEMA_VERSION = 1
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    """With `records`, that folder is what lasts: `folder` must be new, and is filled from it."""
+
+    def __init__(self, folder: Path, records: Path | None = None) -> None:
+        self._records = Records(records) if records else None
+        self._one_writer = threading.Lock()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path = folder / "reviews.sqlite"
         with self._connect() as database:
@@ -23,6 +29,9 @@ class Store:
             if version == 0:
                 database.execute("PRAGMA journal_mode = WAL")
                 database.executescript(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
+            if self._records:
+                database.execute("PRAGMA synchronous = OFF")
+                self._records.restore(database)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -32,10 +41,15 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        with self._connect("Nothing was saved") as database:
+        with self._one_writer, self._connect("Nothing was saved") as database:
+            if self._records:
+                self._records.begin(database)
             database.execute("BEGIN IMMEDIATE")
             yield database
-            database.execute("COMMIT")
+            if self._records:
+                self._records.commit(database)
+            else:
+                database.execute("COMMIT")
 
     @contextmanager
     def _connect(self, failure: str = "The review store cannot be opened") -> Iterator[sqlite3.Connection]:

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from rsic_core.datasets import Sample
-from rsic_core.datasets.observations import ObservationCache
 from rsic_core.evaluation.scores import Cider
 from rsic_core.imagery import read_picture
+from rsic_core.models.cache import ObservationCache
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.objects import DetectedObject, class_name, object_table
 from rsic_core.text import END, PAD, START, Vocabulary, tokenize

@@ -14,10 +14,10 @@ from accelerate.utils import broadcast_object_list, send_to_device
 from tqdm import tqdm
 
 from rsic_core.datasets import Sample, load_captions, spread
-from rsic_core.datasets.observations import ObservationCache
 from rsic_core.errors import InputError
 from rsic_core.evaluation.scores import Cider
 from rsic_core.imagery import read_picture
+from rsic_core.models.cache import ObservationCache
 from rsic_core.models.checkpoint import HASH_LENGTH, Checkpoint
 from rsic_core.models.detector import BUNDLED, Detector
 from rsic_core.models.encoder import Encoder

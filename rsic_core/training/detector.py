@@ -14,13 +14,12 @@ from torch.nn import functional as F
 
 from rsic_core.datasets import CaptionSet, load_captions
 from rsic_core.datasets.boxes import BoxSet, load_boxes
-from rsic_core.datasets.records import read_json
 from rsic_core.errors import InputError
 from rsic_core.models.detector import Detector
 from rsic_core.models.objects import class_name
 from rsic_core.models.runtime import default_device
 from rsic_core.models.ultralytics_setup import USER_CONFIG_DIR, YOLO, process_unchanged
-from rsic_core.storage import atomic, file_hash, key_of, write_json, write_text
+from rsic_core.storage import atomic, file_hash, key_of, read_json, write_json, write_text
 from rsic_core.training.car_parks import cut_out_cars
 from rsic_core.training.crops import CROP, write_crops
 from rsic_core.training.folder import claim_folder
@@ -79,6 +78,7 @@ def _round(
         torch.set_num_threads(threads)
         network = trainer.model.to(memory_format=torch.channels_last)
         network.criterion, network.loss = network.init_criterion(), partial(_loss, network, trust)
+        _spare_slow_gradients(network.model[0])
 
     with process_unchanged():
         model = YOLO(
@@ -139,6 +139,23 @@ def _start_from_imagenet(trainer: Any) -> None:
     for network in (trainer.model, trainer.ema.ema):
         backbone = network.model[0].m
         backbone.load_state_dict(dict(zip(backbone.state_dict(), source.state_dict().values(), strict=False)))
+
+
+def _spare_slow_gradients(backbone: torch.nn.Module) -> None:
+    """Keep ImageNet's first layers and depthwise filters, whose gradients would take half of a CPU's time."""
+
+    def in_float32(layer: torch.nn.Module, inputs: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(inputs.device.type, enabled=False):
+            outputs = type(layer).forward(layer, inputs.float())
+        return outputs.to(inputs.dtype)
+
+    if isinstance(features := getattr(backbone, "m", None), torch.nn.Sequential):
+        features[:3].requires_grad_(False)
+        for layer in features[3:].modules():
+            if isinstance(layer, torch.nn.Conv2d) and layer.groups > 1:
+                layer.requires_grad_(False)
+                if layer.stride != (1, 1):  # bfloat16 has no fast kernel for its way back
+                    layer.forward = partial(in_float32, layer)  # type: ignore[method-assign, assignment]
 
 
 def _save_bare(source: Path, target: Path) -> None:

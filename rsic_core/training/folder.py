@@ -3,9 +3,8 @@
 import json
 from pathlib import Path
 
-from rsic_core.datasets.records import read_json
 from rsic_core.errors import InputError
-from rsic_core.storage import write_json
+from rsic_core.storage import read_json, require_empty, write_json
 
 
 def claim_folder(folder: Path, settings: dict[str, object]) -> None:
@@ -16,7 +15,6 @@ def claim_folder(folder: Path, settings: dict[str, object]) -> None:
         before = read_json(record)
         if changed := [name for name in settings if before.get(name) != settings[name]]:
             raise InputError(f"{folder} holds a run with other settings ({', '.join(changed)}): choose another folder.")
-    elif folder.exists() and (folder.is_file() or any(path.name[0] != "." for path in folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder: choose another.")
     else:
+        require_empty(folder)
         write_json(record, settings)

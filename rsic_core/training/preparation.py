@@ -8,9 +8,9 @@ from tqdm import tqdm
 
 from rsic_core.datasets import Sample
 from rsic_core.datasets.captions import name_some
-from rsic_core.datasets.observations import ObservationCache
 from rsic_core.errors import InputError
 from rsic_core.imagery import read_picture
+from rsic_core.models.cache import ObservationCache
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.cores import in_parallel

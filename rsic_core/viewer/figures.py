@@ -1,6 +1,9 @@
 """A result as a figure of every word and step, or as an animation."""
 
+from __future__ import annotations
+
 import io
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,7 +13,9 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
 
 from rsic_core.errors import InputError
-from rsic_core.explanation import Explanation, Word
+
+if TYPE_CHECKING:
+    from rsic_core.explanation import Explanation, Word
 
 FORMATS = ("html", "gif", "png", "svg", "pdf", "json")
 HOTTEST = 32  # times even attention; the scale of heat.js

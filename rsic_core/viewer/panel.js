@@ -7,13 +7,14 @@ class Panel {
     this.views = data.words.map((word) => viewsOf(word, data.grid));
     const hidden = data.question?.hidden ?? [];
     const toggle = (index) => ask({ hidden: hidden.includes(index) ? hidden.filter((i) => i !== index) : [...hidden, index] });
-    this.boxes = new Boxes(data, { hidden, attention: data.object_input === "tokens", toggle: ask && data.object_input !== "none" && toggle });
-    this.canvas = el("canvas.heat");
+    const inspect = (object) => this.probe(0, 0, object);
+    this.boxes = new Boxes(data, { hidden, inspect, attention: data.object_input === "tokens", toggle: ask && data.object_input !== "none" && toggle });
+    this.canvas = el("canvas.heat", { "aria-hidden": "true" });
     this.pin = el(".pin", { hidden: true });
     this.now = el(".now");
     this.frame = pictureFrame(data, this.canvas, this.boxes.layer, this.pin);
-    const cover = (box) => ask({ covered: [...(data.question?.covered ?? []), box], hidden: [] });
-    watchPointer(this.frame, data, (...place) => this.probe(...place), ask && cover);
+    this.cover = ask && ((box) => ask({ covered: [...(data.question?.covered ?? []), box], hidden: [] }));
+    watchPointer(this.frame, data, (x, y, target) => this.probe(x, y, target.dataset.object), this.cover);
     this.chips = data.words.map((word, index) => this.chip(word, index));
     this.hint = el("span.muted");
     this.detail = el("section.card.detail");
@@ -27,7 +28,7 @@ class Panel {
       data.cautions.map((caution) => el("p.caution", { role: "note" }, caution)),
       el("section.card", {},
         el("header", {}, el("h2", {}, "Caption"), this.hint),
-        el(".words", {}, this.chips),
+        el(".words", { role: "group", "aria-label": "The caption's words" }, this.chips),
         data.before && el("p.muted.before", {}, "Before: ", data.before.map(([text, gone]) => [el(gone ? "del" : "span", {}, text), " "]))),
       this.detail,
       el("section.card.objects", {}, el("header", {}, el("h2", {}, "Objects by importance"), el("span.muted", {}, `${data.objects.length} found`)), this.boxes.table));
@@ -44,27 +45,42 @@ class Panel {
   }
 
   // Marks each word with how much it looked at a clicked place or box.
-  probe(x, y, target) {
-    const { data } = this, object = target.dataset.object, cells = data.grid ** 2;
+  probe(x, y, object) {
+    const { data } = this, cells = data.grid ** 2;
     const index = (value, side) => Math.min(data.grid - 1, Math.floor((value / side) * data.grid));
     const [x0, y0, x1, y1] = data.objects[object]?.box ?? [x, y, x, y];
     const [left, right, top, bottom] = [index(x0, data.width), index(x1, data.width), index(y0, data.height), index(y1, data.height)];
     const inside = (cell) => cell % data.grid >= left && cell % data.grid <= right && cell >= top * data.grid && cell < (bottom + 1) * data.grid;
+    const marked = [left * data.width, top * data.height, (right + 1) * data.width, (bottom + 1) * data.height].map((edge) => edge / data.grid);
+    this.place = [(x0 + x1) / 2, (y0 + y1) / 2];
     const area = (right - left + 1) * (bottom - top + 1);
     this.chips.forEach((chip, word) => {
       const { map, objects } = this.views[word].at(-1);
       const share = sum(map.filter((_, cell) => inside(cell))) + (data.object_input === "tokens" ? objects[object] ?? 0 : 0);
       chip.style.setProperty("--looked", heatLevel((share * cells) / area));
-      fill(chip.querySelector(".looked"), percent(share, share < 0.1 ? 1 : 0));
+      const text = percent(share, share < 0.1 ? 1 : 0);
+      fill(chip.querySelector(".looked"), text);
+      chip.setAttribute("aria-description", `${text} of its attention is on the marked place`);
     });
-    build(this.pin, [], { style: placed([left, top, right + 1, bottom + 1], { width: data.grid, height: data.grid }) }, []).hidden = false;
-    fill(this.hint, `Each word's attention on ${object ? `box ${Number(object) + 1} and its cells` : "the marked cell"} `,
+    build(this.pin, [], { style: placed(marked, data) }, []).hidden = false;
+    fill(this.hint, `Each word's attention on ${object !== undefined ? `box ${Number(object) + 1} and its cells` : "the marked cell"} `,
+      this.cover && [el("button.link", { onclick: () => this.cover(marked) }, "cover"), " "],
       el("button.link", { onclick: () => this.clearProbe() }, "clear"));
+  }
+
+  // The keyboard's way to click a place: it starts in the middle and moves by cells.
+  moveProbe(across, down) {
+    const { width, height, grid } = this.data, [x, y] = this.pin.hidden ? [width / 2, height / 2] : this.place;
+    const moved = (value, by, side) => ((Math.max(0, Math.min(grid - 1, Math.floor((value / side) * grid) + by)) + 0.5) * side) / grid;
+    this.probe(moved(x, across, width), moved(y, down, height));
   }
 
   clearProbe() {
     this.pin.hidden = true;
-    for (const chip of this.chips) fill(chip.querySelector(".looked"));
+    for (const chip of this.chips) {
+      fill(chip.querySelector(".looked"));
+      chip.removeAttribute("aria-description");
+    }
     fill(this.hint, `dots are steps · click the picture to see who looked there${this.ask ? " · drag to cover" : ""}`);
   }
 

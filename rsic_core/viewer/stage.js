@@ -8,8 +8,8 @@ function pictureFrame(data, ...layers) {
 }
 
 class Boxes {
-  // `toggle(index)` switches a box on or off for the model, where that can be done.
-  constructor(data, { toggle, hidden = [], attention = false } = {}) {
+  // `toggle(index)` switches a box on or off for the model, where that can be done. `inspect(index)` is Enter on its row.
+  constructor(data, { toggle, inspect, hidden = [], attention = false } = {}) {
     this.shapes = data.objects.map(({ box: [x0, y0, x1, y1], corners }, index) =>
       svg("polygon.box", { points: corners ?? [x0, y0, x1, y0, x1, y1, x0, y1], "data-object": index }));
     this.numbers = data.objects.map(({ box, label }, index) => {
@@ -17,7 +17,7 @@ class Boxes {
       return el(`span.number${index < NUMBERED ? "" : ".minor"}${box[1] < data.height / 25 ? ".inside" : ""}`, { style: { left, top } }, index + 1, el("i", {}, ` ${label}`));
     });
     this.bars = data.objects.map(() => el("span.share"));
-    this.rows = data.objects.map((found, index) => el("tr", { tabindex: 0, "data-object": index },
+    this.rows = data.objects.map((found, index) => el("tr", { tabindex: 0, "data-object": index, onkeydown: (event) => event.key === "Enter" && inspect?.(index) },
       el("td", {}, el("span.number", {}, index + 1)),
       el("td.label", {}, found.label),
       el("td.formula", {}, [found.confidence.toFixed(2), found.width.toPrecision(2), found.height.toPrecision(2)].join(" × "),

@@ -52,8 +52,8 @@ function stepCards(data, word, views, smooth, choose) {
     const canvas = el("canvas.heat");
     drawMap(canvas, views[n].map, smooth);
     const fact = (name, value) => el("span.fact", {}, el("span.muted", {}, name), el("b", { title: value }, value));
-    return el("button.step", { "data-step": n, "aria-label": `Step ${n + 1}`, onclick: () => choose(n) },
-      el(".thumb", {}, pictureFrame(data, canvas), el("span.tag", {}, n + 1)),
+    return el("button.step", { "data-step": n, onclick: () => choose(n) },
+      el(".thumb", { role: "img", "aria-label": `Step ${n + 1}` }, pictureFrame(data, canvas), el("span.tag", {}, n + 1)),
       step.confidence !== null && fact("confidence", percent(step.confidence)),
       fact("weight", percent(step.weight)),
       fact("guess", step.guess));

@@ -70,7 +70,8 @@ class Viewer {
   onKey(event) {
     if (!this.root.offsetParent || !this.moments.length || isTyping(event) || event.altKey || event.ctrlKey || event.metaKey) return;
     const words = this.moments.at(-1).word + 1;
-    const action = {
+    const way = event.shiftKey && { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+    const action = way ? () => this.panels.forEach((panel) => panel.moveProbe(...way)) : {
       ArrowLeft: () => this.choose((this.word + words - 1) % words),
       ArrowRight: () => this.choose((this.word + 1) % words),
       ArrowUp: () => this.seek(this.position - 1),

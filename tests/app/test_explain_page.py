@@ -7,11 +7,14 @@ import threading
 import httpx
 import numpy as np
 import pytest
+from affine import Affine
 from fixtures import EXAMPLES, example, noise, write_tiff
 from gradio_client import Client, handle_file
 from PIL import Image
 from playwright.sync_api import expect
 from serving import running_app
+
+from rsic_core.storage import cache_folder
 
 expect.set_options(timeout=30_000)
 
@@ -219,6 +222,77 @@ def test_a_large_scene_is_tiled_cancelled_searched_and_opened(page):
     page.get_by_text("← Scene").click()
     page.get_by_text("Describe as one").click()
     expect(page.locator(".notes:visible")).to_contain_text("2048 × 2048 · model")
+
+
+def test_the_search_fields_reach_the_model(page, bundled):
+    for label, value in (("beam", "1"), ("most steps", "2"), ("stop at %", "50")):
+        with answered(page) as response:
+            page.get_by_label(label, exact=True).fill(value)
+            page.keyboard.press("Enter")
+        expect(page.get_by_text("Reset")).to_be_enabled()
+    shown = response.value.json()["value"]["results"][0]
+    expected = bundled.explain(EXAMPLES / "storage_tanks.jpg", beam_size=1, max_steps=2, epsilon=0.5)
+    assert shown["options"] == expected.to_dict()["options"]
+    expect(page.locator(".word .text")).to_have_text(expected.caption.split())
+
+
+def test_the_keyboard_alone_marks_and_covers_a_place_and_reduced_motion_opens_paused(app, new_page):
+    page, errors = new_page("data:,", reduced_motion="reduce", color_scheme="dark"), []
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.goto(app.url)
+    expect(page.get_by_label("Play")).to_be_visible()
+    for key in ("ArrowLeft", "ArrowLeft", "ArrowDown"):
+        page.keyboard.press(f"Shift+{key}")
+    with answered(page) as response:
+        page.get_by_role("button", name="cover").press("Enter")
+    assert response.value.json()["value"]["results"][0]["question"]["covered"] == [
+        [350 * cell / 16 for cell in (6, 9, 7, 10)]
+    ]
+    expect(page.locator(".before")).to_be_visible()
+    page.locator(".ranking tbody tr").first.press("Enter")
+    expect(page.get_by_text("attention on box 1 and")).to_be_visible()
+    page.get_by_role("link", name="Review").press("Enter")
+    expect(page.get_by_label("Your name")).to_be_focused()
+    assert not errors
+
+
+def test_a_first_use_shows_the_downloads_size_and_progress(bundled, tmp_path, new_page):
+    weights, seen = (EXAMPLES.parent / "detector.pt").read_bytes(), threading.Event()
+
+    class Slow(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(weights)))
+            self.end_headers()
+            self.wfile.write(weights[:3_000_000])
+            seen.wait(15)
+            self.wfile.write(weights[3_000_000:])
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Slow) as mirror:
+        threading.Thread(target=mirror.handle_request, daemon=True).start()
+        with running_app(tmp_path, RSIC_DETECTOR_URL=f"http://127.0.0.1:{mirror.server_port}") as app:
+            page = new_page(app.url)
+            page.get_by_label("Detector").select_option("yolo26n-obb.pt")
+            expect(page.locator(".status")).to_contain_text(f"yolo26n-obb.pt: 3 of {len(weights) / 1e6:.0f} MB")
+            seen.set()
+            expect(page.locator(".notes")).to_contain_text("detector yolo26n-obb.pt")
+            expect(page.locator(".status")).to_be_empty()
+    (cache_folder("detectors") / "yolo26n-obb.pt").unlink()
+
+
+def test_a_georeferenced_scene_is_tiled_anew_and_exported(page, tmp_path):
+    place = {"crs": "EPSG:32633", "transform": Affine(0.5, 0, 5e5, 0, -0.5, 6e6)}
+    upload(page, write_tiff(tmp_path / "strip.tif", noise(256, 1280), **place))
+    expect(page.locator(".tile.done")).to_have_count(5)
+    page.get_by_label("tile size").fill("640")
+    page.keyboard.press("Enter")
+    expect(page.locator(".tile")).to_have_count(2)
+    expect(page.locator(".scene .ranking")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_label("Export").select_option("geojson")
+    features = json.loads(download.value.path().read_text())["features"]
+    assert sum(feature["properties"]["kind"] == "tile" for feature in features) == 2
+    assert features[0]["geometry"]["coordinates"][0][0] == pytest.approx([15, 54.15], abs=0.02)
 
 
 def test_a_phone_does_not_scroll_sideways(app, new_page):

@@ -1,4 +1,5 @@
 import json
+import shutil
 import zipfile
 
 import httpx
@@ -135,3 +136,32 @@ def test_a_public_app_opens_no_store_and_keeps_visitors_apart(tiny_model, run, t
         assert list(app.uploads.rglob("*.png"))
     assert not (tmp_path / "data").exists()
     assert not list(app.uploads.iterdir())
+
+
+def test_a_zip_and_a_run_of_predictions_are_filtered_and_judged(tiny, tiny_model, tmp_path, new_page):
+    data = colour_set(tmp_path / "data", 0, 6)
+    entries = [{"image_id": f"{n}.png", "caption": "a red field is here" if n % 2 else "nothing"} for n in range(6)]
+    (tmp_path / "theirs.json").write_text(json.dumps(entries))
+    Evaluation(str(data), tmp_path / "run", model=str(tmp_path / "theirs.json"), skip=["java"]).run()
+
+    def narrow(label, value, left):
+        page.get_by_label(label, exact=True).fill(value)
+        page.keyboard.press("Enter")
+        expect(page.locator(".questions")).to_contain_text(left)
+
+    with running_app(tmp_path, "--model", tiny_model, "--runs", tmp_path / "run") as app:
+        page = new_page(f"{app.url}/review")
+        page.get_by_label("Your name").fill("Ana")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("has no maps")).to_be_visible()
+        narrow("word", "red", "3 items")
+        page.get_by_label("Order").select_option("-score")
+        narrow("from", "2", "1 item")
+        expect(place(page)).to_contain_text("1 of 1 · 3.png")
+        page.get_by_role("button", name="Correct").click()
+        expect(page.locator(".saved")).to_have_text("Saved")
+
+        page.locator("#rsic input[type=file]").set_input_files(shutil.make_archive(tmp_path / "set", "zip", data))
+        expect(place(page)).to_contain_text("1 of 6")
+        page.get_by_label("Scene class").select_option("blue")
+        expect(page.locator(".form li").first).to_have_text("a blue field is here")

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from fixtures import colour_set, noise
+from fixtures import colour_set, noise, python
 from PIL import Image
 
 from rsic_cli import main
@@ -114,3 +114,24 @@ def test_pointing_and_deletion_tell_a_true_map_from_a_false_one(tmp_path):
     )
     assert true[0] > 2 * true[1]
     assert false[0] == 0
+
+
+READ_ONLY = """
+import os, sys
+def watch(event, details):
+    writes = event == "os.mkdir" or (event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR))
+    if writes and os.path.abspath(str(details[0])).startswith((sys.prefix, os.getcwd())):
+        raise PermissionError(30, "Read-only file system", details[0])
+sys.addaudithook(watch)
+from rsic_cli import main
+sys.exit(main())
+"""
+
+
+def test_a_read_only_install_still_scores(data, tmp_path):
+    arguments = ["--data", data, "--out", tmp_path / "out", "--model", predictions(data), "--skip", "retrieval", "java"]
+    done = python("-c", READ_ONLY, "evaluate", *arguments)
+    assert done.returncode == 0, done.stderr
+    metrics = json.loads((tmp_path / "out" / "metrics.json").read_text())
+    assert (metrics["Bleu_4"], metrics["ROUGE_L"]) == pytest.approx((1, 1))
+    assert metrics["CIDEr"] > 1

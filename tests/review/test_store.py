@@ -15,7 +15,7 @@ from rsic_core import InputError
 from rsic_core.datasets import load_captions
 from rsic_core.evaluation.run import Evaluation
 from rsic_core.models.checkpoint import Checkpoint
-from rsic_core.review.desk import Desk, read_accounts
+from rsic_core.review.desk import Desk, parse_accounts
 from rsic_core.review.export import export_reviews
 from rsic_core.review.items import import_run
 from rsic_core.review.labels import WRONG_REFERENCE, Answer, own_answer, save_answer, undo
@@ -225,7 +225,6 @@ def test_zips_stay_inside_their_folder_and_within_the_limits(tiny_model, tmp_pat
 
 
 @pytest.mark.parametrize("text", ["ana:pw", "ana:pw:lead\nAna:other", "ana\n", "ana:a:b:lead", "ana::lead"])
-def test_a_faulty_accounts_file_is_refused(tmp_path, text):
-    (tmp_path / "team.txt").write_text(text)
+def test_a_faulty_accounts_file_is_refused(text):
     with pytest.raises(InputError, match=r"team\.txt"):
-        read_accounts(tmp_path / "team.txt")
+        parse_accounts(text, "team.txt")

@@ -7,11 +7,12 @@ from PIL import Image
 
 from rsic_core import Captioner, InputError
 from rsic_core.datasets import CaptionSet, Sample
-from rsic_core.datasets.observations import ObservationCache
+from rsic_core.models.cache import ObservationCache
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.objects import DetectedObject
 from rsic_core.storage import file_hash
 from rsic_core.training import captioner as training
+from rsic_core.training.car_parks import park_cars
 from rsic_core.training.detector import train_detector
 from rsic_core.training.presets import PRESETS, apply_settings
 from rsic_core.training.self_labelling import label_by_captions
@@ -152,7 +153,20 @@ def test_captions_decide_which_proposed_boxes_become_labels(tmp_path):
         ]
 
     labelled = label_by_captions([CaptionSet("set", samples, [], [])], teacher, ["harbor", "plane", "ship"])
-    assert [(sample.classes.tolist(), sample.boxes.tolist()) for sample in labelled] == [
-        ([1], [[0, 0, 0.5, 1]]),
-        ([], []),
+    assert [(sample.classes.tolist(), sample.boxes.tolist(), sample.trust) for sample in labelled] == [
+        ([1], [[0, 0, 0.5, 1]], [1, 0.1, 1]),
+        ([], [], [0.1, 1, 0]),  # the ship was missed, and may lie in a harbour
+        ([], [], [1, 1, 1]),
     ]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_pasted_car_lies_in_its_box_at_any_turn(seed):
+    ground = Image.new("RGB", (256, 256), "blue")
+    boxes = park_cars(ground, [Image.new("RGBA", (18, 40), "red")], np.random.default_rng(seed)) * 256
+    red = np.asarray(ground).astype(int) @ [1, -1, 0] > 130
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
+    assert all(red[y, x] for x, y in middles[((middles >= 0) & (middles < 256)).all(1)].astype(int))
+    for x0, y0, x1, y1 in (boxes + np.array([-2, -2, 3, 3])).clip(0).astype(int):
+        red[y0:y1, x0:x1] = False
+    assert not red.any()

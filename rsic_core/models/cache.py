@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rsic_core.datasets.records import read_json
 from rsic_core.imagery import read_picture
 from rsic_core.models.detector import Detector
 from rsic_core.models.features import FeatureExtractor
 from rsic_core.models.objects import DetectedObject
-from rsic_core.storage import atomic, cache_folder, key_of, write_json
+from rsic_core.storage import atomic, cache_folder, key_of, read_json, write_json
 
 # Raise this when the reader, the resizing or the detector's post-processing gives other results.
 _VERSION = 1

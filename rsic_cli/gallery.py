@@ -1,0 +1,28 @@
+"""Write a static site of explained pictures. The exit status is 1 if any of them failed."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rsic_cli.options import add_model
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="FILE_OR_FOLDER", help="by default, the examples")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="an empty folder")
+    parser.add_argument("--title", default="Captions, and why")
+    add_model(parser)
+
+
+def run(options: Namespace) -> int:
+    from rsic_core.batch import find_pictures
+    from rsic_core.captioner import Captioner
+    from rsic_core.publishing.gallery import write_gallery
+    from rsic_core.storage import EXAMPLES
+
+    files = find_pictures(options.paths or EXAMPLES.values())
+    problems = write_gallery(Captioner.load(options.model, options.detector), files, options.out, options.title)
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    print(options.out / "index.html")
+    return int(bool(problems))

@@ -1,0 +1,21 @@
+"""Download and prepare every bundled model, and any that you name, so that they work with no network."""
+
+from argparse import ArgumentParser, Namespace
+
+from rsic_cli.options import add_model
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model(parser)
+
+
+def run(options: Namespace) -> None:
+    from rsic_core.captioner import Captioner
+    from rsic_core.models.checkpoint import bundled_models
+    from rsic_core.models.detector import BUNDLED
+    from rsic_core.storage import EXAMPLES
+
+    wanted = [*((name, BUNDLED) for name in bundled_models()), (options.model, options.detector)]
+    for model, detector in dict.fromkeys(wanted):
+        Captioner.load(model, detector).explain(min(EXAMPLES.values()))
+        print(f"Ready: model {model}, detector {detector or 'none'}")

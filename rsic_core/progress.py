@@ -1,0 +1,26 @@
+"""Downloads and one-time preparation, shown in the terminal and reported to whoever else is waiting."""
+
+from typing import Any
+
+from tqdm import tqdm
+
+_under_way: dict[int, "Progress"] = {}
+
+
+class Progress(tqdm):
+    """Counts bytes. Without a total, it only names the work."""
+
+    def __init__(self, label: str, total: int | None = None, initial: int = 0, **_: Any) -> None:
+        layout = None if total else "{desc}"
+        super().__init__(
+            desc=label, total=total, initial=initial, unit="B", unit_scale=True, leave=bool(total), bar_format=layout
+        )
+        _under_way[id(self)] = self
+
+    def close(self) -> None:
+        _under_way.pop(id(self), None)
+        super().close()
+
+
+def under_way() -> list[dict[str, Any]]:
+    return [{"label": bar.desc, "done": bar.n, "total": bar.total} for bar in list(_under_way.values())]

@@ -1,0 +1,1 @@
+"""Puts the app, a gallery or a checkpoint where others can use it."""

@@ -1,0 +1,107 @@
+"""A store's changes as numbered files that are written once, for storage where SQLite's locks cannot be trusted.
+
+A record holds the rows that one transaction added or changed. Reading them in order builds the store again.
+"""
+
+import base64
+import gzip
+import json
+import os
+import re
+import sqlite3
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rsic_core.errors import InputError
+
+FORMAT_VERSION = 1
+_TABLES = ("collections", "items", "copies", "labels", "samples", "assignments")  # each refers only to earlier ones
+_READERS = 16  # each read of a bucket waits for the network
+
+
+class Records:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._seen = 0  # the last number that the database has taken in
+        self._last = 0  # the last of those that holds a change
+
+    def restore(self, database: sqlite3.Connection) -> None:
+        """Fill an empty database. Raises InputError unless every record is there and whole."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        names = [name for name in os.listdir(self.folder) if re.fullmatch(r"\d{9}\.json\.gz", name)]
+        newest = int(max(names, default="0")[:9])
+        with ThreadPoolExecutor(_READERS) as pool:
+            while self._seen < newest:
+                wanted = range(self._seen + 1, min(newest, self._seen + _READERS) + 1)
+                for record in pool.map(self._read, wanted):
+                    self._apply(database, record)
+
+    def begin(self, database: sqlite3.Connection) -> None:
+        """Take in newer records, such as those of a server that this one replaced, and start to note changes."""
+        while self._path(self._seen + 1).exists():
+            self._apply(database, self._read(self._seen + 1))
+        database.execute("CREATE TEMP TABLE changed (name, row, PRIMARY KEY (name, row))")
+        for table in _TABLES:
+            for event in ("INSERT", "UPDATE"):
+                database.execute(
+                    f"""CREATE TEMP TRIGGER {table}_{event} AFTER {event} ON {table} BEGIN
+                        INSERT INTO changed VALUES ('{table}', NEW.rowid) ON CONFLICT DO NOTHING; END"""
+                )
+
+    def commit(self, database: sqlite3.Connection) -> None:
+        """Write the open transaction's record, and only then let the database keep it."""
+        query = "SELECT * FROM {} WHERE rowid IN (SELECT row FROM changed WHERE name = ?) ORDER BY rowid"
+        rows = {table: list(map(dict, database.execute(query.format(table), [table]))) for table in _TABLES}
+        if not any(rows.values()):
+            return
+        record = {"format_version": FORMAT_VERSION, "after": self._last, "rows": rows}
+        content = gzip.compress(json.dumps(record, default=lambda blob: base64.b64encode(blob).decode()).encode(), 1)
+        path, file = self._path(self._seen + 1), None
+        try:
+            with path.open("xb") as file:  # a bucket uploads the file when it is closed
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            if file:
+                with suppress(OSError):
+                    path.unlink()
+            raise InputError(f"Nothing was saved: the records cannot be written ({error.strerror}).") from error
+        database.execute("COMMIT")
+        self._seen = self._last = self._seen + 1
+
+    def _path(self, number: int) -> Path:
+        return self.folder / f"{number:09}.json.gz"
+
+    def _read(self, number: int) -> dict[str, Any] | None:
+        """None for an empty file, which a write that was cut off leaves."""
+        try:
+            content = self._path(number).read_bytes()
+            return json.loads(gzip.decompress(content)) if content else None
+        except (OSError, EOFError, ValueError, zlib.error) as error:
+            raise self._broken(number, "is missing or damaged") from error
+
+    def _apply(self, database: sqlite3.Connection, record: dict[str, Any] | None) -> None:
+        number = self._seen + 1
+        if record:
+            if record["format_version"] != FORMAT_VERSION:
+                raise self._broken(number, "is from a newer rsic")
+            if record["after"] != self._last:
+                raise self._broken(record["after"], "is missing or damaged")
+            database.execute("BEGIN IMMEDIATE")
+            for table in _TABLES:
+                for row in record["rows"][table]:
+                    if table == "copies":
+                        row["file"] = base64.b64decode(row["file"])
+                    database.execute(
+                        f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", list(row.values())
+                    )
+            database.execute("COMMIT")
+            self._last = number
+        self._seen = number
+
+    def _broken(self, number: int, fault: str) -> InputError:
+        return InputError(f"The reviews cannot be restored, so nothing is written: {self._path(number)} {fault}.")

@@ -1,0 +1,65 @@
+"""The staged folder, run with a Space's variables. It is told to listen on loopback only."""
+
+import os
+import subprocess
+import sys
+
+import httpx
+import pytest
+from fixtures import free_port
+from playwright.sync_api import expect
+from serving import running_app
+
+from rsic_cli import main
+
+SPACE = {"SPACE_ID": "someone/demo", "SYSTEM": "spaces", "RSIC_ACCOUNTS": "lead:a-long-password:lead"}
+MOUNT = """
+import psutil, types
+psutil.disk_partitions = lambda all: [types.SimpleNamespace(mountpoint={!r}, fstype="fuse")]
+"""
+
+
+@pytest.fixture(scope="module")
+def staged(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("space")
+    assert main(["deploy", "someone/demo", "--dry-run", str(folder)]) == 0
+    return folder
+
+
+def test_a_teams_reviews_survive_a_wiped_disk(staged, tiny, tiny_model, tmp_path, new_page):
+    def session(disk):
+        (disk := tmp_path / disk).mkdir()
+        options = {"prelude": MOUNT.format(str(tmp_path / "data")), "RSIC_RECORDS": str(tmp_path / "data/reviews")}
+        return running_app(disk, "--host", "127.0.0.1", "--model", tiny_model, cwd=staged, **options, **SPACE)
+
+    def log_in(url):
+        assert httpx.get(f"{url}/config").status_code == 401
+        page = new_page("data:,")
+        page.request.post(f"{url}/login", form={"username": "lead", "password": "a-long-password"})
+        page.goto(f"{url}/review")
+        return page
+
+    with session("first") as app:
+        page = log_in(app.url)
+        page.get_by_text("Try it on the examples").click()
+        expect(page.locator(".form header")).to_contain_text("1 of 10", timeout=30_000)
+        page.keyboard.press("c")
+        expect(page.locator(".form header")).to_contain_text("2 of 10")
+        app.process.kill()
+    with session("second") as app:
+        expect(log_in(app.url).locator(".form header")).to_contain_text("1 of 9 · dense_houses.jpg", timeout=30_000)
+
+
+def test_a_team_is_refused_without_lasting_storage(staged, tmp_path):
+    script = f"{MOUNT.format('/elsewhere')}from rsic_cli import main\nraise SystemExit(main())"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "app", "--host", "127.0.0.1", "--port", str(free_port())],
+        cwd=staged,
+        env=os.environ | SPACE | {"RSIC_RECORDS": str(tmp_path / "reviews")},
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert done.returncode == 2
+    assert "mount a bucket" in done.stderr
+    assert not (tmp_path / "reviews").exists()

@@ -1,0 +1,44 @@
+import shutil
+
+from fixtures import EXAMPLES, noise
+from huggingface_hub import RepoCard
+from PIL import Image
+from playwright.sync_api import expect
+
+from rsic_cli import main
+
+
+def test_a_gallery_plays_with_no_server_and_goes_on_past_a_bad_file(tiny, tiny_model, tmp_path, new_page, capsys):
+    (folder := tmp_path / "private folder").mkdir()
+    shutil.copy(EXAMPLES / "forest.jpg", folder / "<b>a.jpg")
+    (folder / "b.png").write_text("not a picture")
+    Image.fromarray(noise(200, 1100)).save(folder / "c.png")
+    site = tmp_path / "site"
+    command = [
+        "gallery",
+        str(folder),
+        str(EXAMPLES / "storage_tanks.jpg"),
+        "--out",
+        str(site),
+        "--model",
+        str(tiny_model),
+    ]
+    assert main(command) == 1
+    assert "b.png is not a picture" in capsys.readouterr().err
+    assert not any(b"private folder" in path.read_bytes() for path in site.iterdir())
+
+    page = new_page((site / "index.html").as_uri())
+    expect(page.locator("li")).to_have_count(2 + len(tiny.explain_scene(folder / "c.png").tiles))
+    expect(page.get_by_text("Credits")).to_be_visible()
+    page.get_by_text("<b>a.jpg").click()
+    expect(page.locator(".word .text")).to_have_text(tiny.explain(EXAMPLES / "forest.jpg").caption.split())
+    expect(page.get_by_label("Pause")).to_be_visible()
+    page.get_by_text("All pictures").click()
+    expect(page.locator("h1")).to_be_visible()
+
+    assert main(command) == 2  # the folder is in use
+    assert (
+        main(["deploy", "someone/site", "--gallery", str(site), "--dry-run", str(staged := tmp_path / "staged")]) == 0
+    )
+    assert sorted(path.name for path in staged.iterdir()) == sorted(path.name for path in site.iterdir())
+    assert RepoCard.load(staged / "README.md").data.sdk == "static"
