@@ -1,7 +1,6 @@
 """Trains the papers' ablations in short equal runs on UCM, and compares them picture by picture on its val split."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ STUDIES: dict[str, tuple[list[str], dict[str, list[str]]]] = {
     ),
     "default": (["epochs=6"], {"Whole": [], "No object tokens": ["no-objects"], "M = 1": ["max_steps=1"]}),
 }
-SWEEPS = {
+SWEEPS: dict[str, dict[str, Sequence[Any]]] = {
     "rethinking-paper": {"max_steps": (1, 2, 3), "epsilon": (0, 2e-4, 4e-4, 0.01, 0.1)},
     "default": {"max_steps": (1, 2, 3), "epsilon": (0, 0.02, 0.3)},
 }
@@ -34,7 +33,7 @@ SWEEPS = {
 
 def trained(data: str, preset: str, settings: Sequence[str], runs: Path) -> Path:
     """The run's folder. It is named for all that shapes it, so a finished one is reused."""
-    parts = map(asdict, apply_settings(*PRESETS[preset], settings))
+    parts = apply_settings(*PRESETS[preset], settings)
     out = runs / f"{preset}-{key_of(*parts, file_hash(ASSETS / 'detector.pt'))[:8]}"
     if not (out / "familiarity.safetensors").exists():
         train_captioner([data], out, preset, settings)

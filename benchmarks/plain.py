@@ -4,6 +4,7 @@ It takes the weights of a `rethinking-paper` checkpoint, and stops looking as so
 """
 
 import io
+from typing import Any
 
 import numpy as np
 import timm
@@ -22,7 +23,7 @@ class PlainDecoder(nn.Module):
     def __init__(self, network: CaptionNetwork) -> None:
         super().__init__()
         self.config, self.refiner, self.words = network.config, network.refiner, network.words
-        self.parts: nn.Module = network.decoder
+        self.parts: Any = network.decoder
         self.language, self.rethink = (self._cell(name) for name in ("language", "rethink"))
 
     def _cell(self, name: str) -> nn.LSTMCell:
@@ -69,7 +70,8 @@ class PlainDecoder(nn.Module):
     def search(self, features: Tensor, beam: int = 3) -> tuple[list[int], list[Tensor]]:
         cells, state = self.refiner(features), [torch.zeros(1, self.config.width)] * 4
         beams: list[tuple[list[int], list[Tensor]]] = [([START], [])]
-        scores, ended = torch.zeros(1), []
+        ended: list[tuple[float, tuple[list[int], list[Tensor]]]] = []
+        scores = torch.zeros(1)
         for length in range(1, self.config.max_words + 1):
             last = torch.tensor([words[-1] for words, _ in beams])
             logits, state, maps, _ = self.step(last, state, cells.expand(len(beams), -1, -1))

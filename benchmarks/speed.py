@@ -56,6 +56,10 @@ class Plain:
         with process_unchanged():  # Ultralytics would leave everything else with fewer threads
             self.yolo.predict(_open(file))
 
+    def everything(self, file: Path) -> None:
+        sheet(*self.caption(file))
+        self.detect(file)
+
     def parts(self, files: Sequence[Path]) -> Parts:
         images = list(map(_open, files))
         return {
@@ -65,7 +69,7 @@ class Plain:
             "detector": (self.detect, files),
             "drawing": (lambda made: sheet(*made), list(map(self.caption, files))),
             "caption": (self.caption, files),
-            "everything": (lambda file: (sheet(*self.caption(file)), self.detect(file)), files),
+            "everything": (self.everything, files),
         }
 
 
@@ -81,7 +85,10 @@ def main() -> None:
     files = find_pictures([options.folder])
     files = files[:: max(1, len(files) // 1000)][:1000]
     few = files[:: len(files) // (_ROUNDS * _PICTURES_A_ROUND)]
-    sides = Plain(options.weights).parts, partial(rsic_parts, Captioner.load(), Captioner.load(detector=None))
+    sides: list[Callable[[Sequence[Path]], Parts]] = [
+        Plain(options.weights).parts,
+        partial(rsic_parts, Captioner.load(), Captioner.load(detector=None)),
+    ]
     times: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
     for turn in range(_ROUNDS):
         for side, parts in enumerate(sides):

@@ -11,10 +11,9 @@ class Progress(tqdm):
     """Counts bytes. Without a total, it only names the work."""
 
     def __init__(self, label: str, total: int | None = None, initial: int = 0, **_: Any) -> None:
-        layout = None if total else "{desc}"
-        super().__init__(
-            desc=label, total=total, initial=initial, unit="B", unit_scale=True, leave=bool(total), bar_format=layout
-        )
+        look = {"unit": "B", "unit_scale": True} if total else {"bar_format": "{desc}", "leave": False, "disable": None}
+        super().__init__(desc=label, total=total, initial=initial, **look)  # type: ignore[call-overload]
+        self.label = label
         _under_way[id(self)] = self
 
     def close(self) -> None:
@@ -23,4 +22,4 @@ class Progress(tqdm):
 
 
 def under_way() -> list[dict[str, Any]]:
-    return [{"label": bar.desc, "done": bar.n, "total": bar.total} for bar in list(_under_way.values())]
+    return [{"label": bar.label, "done": bar.n, "total": bar.total} for bar in list(_under_way.values())]

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import tempfile
 
@@ -9,6 +10,8 @@ os.environ.setdefault("RSIC_CACHE", os.path.join(tempfile.gettempdir(), f"rsic-t
 from fixtures import need, tiny_checkpoint
 
 from rsic_core import Captioner
+
+OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
 
 
 def pytest_sessionfinish():
@@ -44,19 +47,17 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Opens pages, each as another person. Any script error, or request beyond this machine, fails the test."""
+    """Opens pages, each as another person. A script error fails the test.
+
+    So does a request beyond this machine, which is stopped. On a Space, Gradio asks for the Hub's own header.
+    """
     contexts, faults = [], []
 
-    def open_page(url, **options):
+    def open_page(url, on_space=False, **options):
         contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "request",
-            lambda sent: (
-                sent.url.startswith(("http://127.0.0.1", "data:", "blob:", "file:")) or faults.append(sent.url)
-            ),
-        )
+        page.route(OUTSIDE, lambda route: (on_space or faults.append(route.request.url), route.abort()))
         page.goto(url)
         return page
 

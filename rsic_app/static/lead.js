@@ -6,7 +6,7 @@ function leadView(summary, { collection, sample, team, size, openItems, reload }
   const card = (title, note, heads, rows) => el("section.card", {},
     el("header", {}, el("h2", {}, title), el("span.muted", {}, note)),
     rows.length
-      ? el("table", {}, el("tr", {}, heads.map((head) => el("th", {}, head))), rows.map((row) => el("tr", {}, row.map((cell) => el("td", {}, cell)))))
+      ? el("table", {}, el("tr", {}, heads.map((head) => el(head ? "th" : "td", {}, head))), rows.map((row) => el("tr", {}, row.map((cell) => el("td", {}, cell)))))
       : el("p.muted", {}, "Nothing yet."));
   const rates = (title, note, rows) => card(title, note, ["", "items", "rate"], rows.map(({ name, items, of }) =>
     [name, link(items, `${items.length} of ${of}`), of > 0 && el("span.share", { style: { "--weight": items.length / of } }, percent(items.length / of))]));

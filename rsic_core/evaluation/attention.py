@@ -57,7 +57,7 @@ def pointing(captioner: Captioner, boxes: BoxSet) -> dict[str, Any] | None:
         heatmap = result.words[object_words(result)[0]].heatmap
         centres = (np.indices(heatmap.shape)[::-1].reshape(2, -1).T + 0.5) / len(heatmap)
         points = np.vstack([centres, [0.5, 0.5]])[:, None]
-        inside = ((points >= crop.alike[:, 0]) & (points <= crop.alike[:, 1])).all(-1).any(-1)
+        inside = np.any(((points >= crop.alike[:, 0]) & (points <= crop.alike[:, 1])).all(-1), axis=-1)
         return crop.label, [inside[heatmap.argmax()] and heatmap.max() > 0, inside[:-1].mean(), inside[-1]]
 
     if not (pointed := list(in_parallel(point, _crops(boxes)))):

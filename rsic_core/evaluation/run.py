@@ -47,6 +47,7 @@ class Evaluation:
     against: str | None = None  # another model or file of predictions
     boxes: str | None = None
     skip: Collection[str] = ()  # of "java", "retrieval" and "deletion"
+    device: str | None = None  # of the model that is scored
 
     def run(self) -> dict[str, Any]:
         if (self.out / "metrics.json").exists():
@@ -68,7 +69,7 @@ class Evaluation:
             "left_out_as_trained_on": [sample.name for sample in left_out],
         }
 
-        captioner = None if _is_file(self.model) else Captioner.load(self.model, self.detector)
+        captioner = None if _is_file(self.model) else Captioner.load(self.model, self.detector, self.device)
         if captioner:
             made = self._explain(captioner, samples, cider, metrics)
         else:

@@ -37,8 +37,8 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int = 16) -> 
                     _working.add(future)
                     future.add_done_callback(_working.discard)
             except Exception as error:
-                waiting.append(failed := Future())
-                failed.set_exception(error)
+                waiting.append(Future())
+                waiting[-1].set_exception(error)
                 source = iter(())
             if not waiting:
                 return

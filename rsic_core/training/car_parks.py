@@ -43,7 +43,7 @@ def park_cars(ground: Image.Image, cars: Sequence[Image.Image], random: np.rando
         if painted:
             ImageDraw.Draw(park).line((x - 1, y, x - 1, y + _LENGTH), (215, 215, 215))
         if random.random() < taken:
-            car = cars[random.integers(len(cars))].rotate(180 * random.integers(2))
+            car = cars[int(random.integers(len(cars)))].rotate(180 * int(random.integers(2)))
             place = np.round([x + random.normal(0, 0.7), y + random.normal(0, 2)]).astype(int)
             park.paste((30, 33, 40, 255), tuple(place + sun), car)
             park.alpha_composite(ImageEnhance.Contrast(car).enhance(random.uniform(1, 1.8)), place.tolist())

@@ -25,6 +25,7 @@ class Recipe:
     step_loss: float = 0.5  # each step's own guess at the word
     ponder_loss: float = 0.0  # mu times lambda, eqs. 24 and 25
     grounding_loss: float = 0.5  # an object's noun should look at that object's detected boxes
+    self_critical: float = 0.0  # in the last third of the epochs, the model also learns from its own captions' CIDEr
     object_dropout: float = 0.3
     min_count: int = 3
     vocabulary_cap: int = 15_000
@@ -41,6 +42,7 @@ _AS_PUBLISHED = Recipe(
     cells=0,
     step_loss=0,
     grounding_loss=0,
+    self_critical=0,
     object_dropout=0,
     min_count=1,
 )

@@ -38,9 +38,9 @@ class Panel {
   chip(word, index) {
     const steps = plural(word.steps.length, "step"), probability = word.known ? percent(word.probability) : "unknown";
     return el(`button.word${word.known ? "" : ".unknown"}${word.changed ? ".changed" : ""}`,
-      { title: `${steps}, probability ${probability}`, "aria-label": `${word.text}: ${steps}, probability ${probability}`, onclick: () => this.viewer.choose(index) },
+      { title: `${steps}, probability ${probability}`, onclick: () => this.viewer.choose(index) },
       el("span.text", {}, word.text),
-      el("span.meta", {}, el("span.dots", {}, word.steps.length ? word.steps.map(() => el("i")) : "0"), probability),
+      el("span.meta", {}, el("span.dots", { role: "img", "aria-label": `${steps}, probability` }, word.steps.length ? word.steps.map(() => el("i")) : "0"), probability),
       el("span.looked"), el("span.marks"));
   }
 
@@ -58,9 +58,7 @@ class Panel {
       const { map, objects } = this.views[word].at(-1);
       const share = sum(map.filter((_, cell) => inside(cell))) + (data.object_input === "tokens" ? objects[object] ?? 0 : 0);
       chip.style.setProperty("--looked", heatLevel((share * cells) / area));
-      const text = percent(share, share < 0.1 ? 1 : 0);
-      fill(chip.querySelector(".looked"), text);
-      chip.setAttribute("aria-description", `${text} of its attention is on the marked place`);
+      fill(chip.querySelector(".looked"), el("span", { role: "img", "aria-label": "attention there" }), percent(share, share < 0.1 ? 1 : 0));
     });
     build(this.pin, [], { style: placed(marked, data) }, []).hidden = false;
     fill(this.hint, `Each word's attention on ${object !== undefined ? `box ${Number(object) + 1} and its cells` : "the marked cell"} `,
@@ -77,10 +75,7 @@ class Panel {
 
   clearProbe() {
     this.pin.hidden = true;
-    for (const chip of this.chips) {
-      fill(chip.querySelector(".looked"));
-      chip.removeAttribute("aria-description");
-    }
+    for (const chip of this.chips) fill(chip.querySelector(".looked"));
     fill(this.hint, `dots are steps · click the picture to see who looked there${this.ask ? " · drag to cover" : ""}`);
   }
 

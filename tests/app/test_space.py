@@ -34,7 +34,7 @@ def test_a_teams_reviews_survive_a_wiped_disk(staged, tiny, tiny_model, tmp_path
 
     def log_in(url):
         assert httpx.get(f"{url}/config").status_code == 401
-        page = new_page("data:,")
+        page = new_page("data:,", on_space=True)
         page.request.post(f"{url}/login", form={"username": "lead", "password": "a-long-password"})
         page.goto(f"{url}/review")
         return page
