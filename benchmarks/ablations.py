@@ -18,12 +18,12 @@ from rsic_core.training.presets import PRESETS, apply_settings
 
 # For each preset: the settings that its arms share, and each arm's own. Arms are compared with the first.
 STUDIES: dict[str, tuple[list[str], dict[str, list[str]]]] = {
-    "rethinking-paper": (["epochs=10"], {name: [name] for name in ("A1", "A2", "A3", "A4")}),
+    "rethinking-paper": (["epochs=8"], {name: [name] for name in ("A1", "A2", "A3", "A4")}),
     "objects-paper": (
-        ["epochs=10", "encoder=resnet50.a1_in1k"],
+        ["epochs=8", "encoder=resnet50.a1_in1k"],
         {"No objects": ["no-objects"], "Objects without importance": ["no-importance"], "Objects with importance": []},
     ),
-    "default": (["epochs=6"], {"Whole": [], "No object tokens": ["no-objects"], "M = 1": ["max_steps=1"]}),
+    "default": (["epochs=5"], {"Whole": [], "No object tokens": ["no-objects"], "M = 1": ["max_steps=1"]}),
 }
 SWEEPS: dict[str, dict[str, Sequence[Any]]] = {
     "rethinking-paper": {"max_steps": (1, 2, 3), "epsilon": (0, 2e-4, 4e-4, 0.01, 0.1)},

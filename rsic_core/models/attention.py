@@ -43,6 +43,10 @@ def _by_head(x: Tensor, heads: int) -> Tensor:
     return x.reshape(x.shape[0], x.shape[1], heads, -1).transpose(1, 2)  # (pictures, heads, rows, width / heads)
 
 
+def _unit(x: Tensor) -> Tensor:
+    return x * (x.square().sum(-1, keepdim=True) + 1e-12).rsqrt()
+
+
 class Attention(nn.Module):
     """Eqs. 12 and 18. The map that it returns holds the very weights that the values were mixed by."""
 
@@ -65,7 +69,7 @@ class Attention(nn.Module):
         """Keys and values, computed once for a picture."""
         keys = self.key(places)
         if self.kind == "cosine":
-            keys = F.normalize(keys, dim=-1) * (self.MAX_SCALE * self.sharpness.sigmoid())
+            keys = _unit(keys) * (self.MAX_SCALE * self.sharpness.sigmoid())
         return keys, self.value(places) if self.kind == "multihead" else places
 
     def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
@@ -78,6 +82,6 @@ class Attention(nn.Module):
         if self.kind == "additive":
             scores = self.score(torch.tanh(query[:, :, None] + memory.keys[:, None]))[..., 0]
         else:
-            scores = (memory.keys @ F.normalize(query, dim=-1).transpose(1, 2)).transpose(1, 2)
+            scores = (memory.keys @ _unit(query).transpose(1, 2)).transpose(1, 2)
         weights = (scores + memory.bias).softmax(-1)
         return weights @ memory.values, weights

@@ -37,9 +37,10 @@ class LSTM(nn.Module):
     def __init__(self, input_size: int, width: int) -> None:
         super().__init__()
         self.gates = nn.Linear(input_size + width, 4 * width)
+        self.sizes = [width] * 4  # stated sizes export as one operation, where `chunk` makes twenty
 
     def forward(self, inputs: list[Tensor], hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        admit, keep, candidate, emit = self.gates(torch.cat([*inputs, hidden], -1)).chunk(4, -1)
+        admit, keep, candidate, emit = self.gates(torch.cat([*inputs, hidden], -1)).split(self.sizes, -1)
         cell = keep.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
         return emit.sigmoid() * cell.tanh(), cell
 
@@ -74,7 +75,7 @@ class RethinkingDecoder(nn.Module):
 
     def forward(self, word: Tensor, state: Tensor, memory: Memory, max_steps: Tensor, epsilon: Tensor) -> Thought:
         config = self.config
-        h1, m1, h, m = state.chunk(4, -1)
+        h1, m1, h, m = state.split(self.language.sizes, -1)
         inputs = [word, memory.mean.expand_as(word), h] if config.shortcuts else [word, h]
         h1, m1 = self.language(inputs, h1, m1)  # eqs. 11 and 15
         if config.decoder == "standard":

@@ -1,5 +1,6 @@
 """Finds objects with any Ultralytics weights and ranks them by importance."""
 
+import math
 import os
 import re
 import urllib.request
@@ -28,6 +29,7 @@ THRESHOLD = 0.25  # the objects paper's
 MAX_OBJECTS = 292
 _MAX_SIDE = 768  # chosen on val: more splits large objects, less loses small ones
 _OVERLAP = 0.5
+_CORNERS = np.array([[-1, 1], [-1, -1], [1, -1], [1, 1]]) / 2
 _RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 
 
@@ -60,20 +62,41 @@ class Detector:
         rows = self._graph(pixels[None])[0]
         rows = rows[rows[:, 5] >= threshold].astype(float)
         rows[:, :4] *= np.tile(size / (width, height), 2)
-        found = []
-        for label in np.unique(rows[:, 6]):
-            group = rows[rows[:, 6] == label]
-            shapes = [((x, y), (w, h), np.degrees(angle)) for x, y, w, h, angle in group[:, :5]]
-            for index in cv2.dnn.NMSBoxesRotated(shapes, group[:, 5].tolist(), 0, _OVERLAP):
-                corners = cv2.boxPoints(shapes[index]).astype(float)
-                low, high = corners.min(0).clip(0, size), corners.max(0).clip(0, size)
-                sides = (group[index, 2:4] if self._oriented else high - low) / size
-                outline = tuple(map(tuple, corners.tolist())) if self._oriented else None
-                if (high > low).all():
-                    box = (*low.tolist(), *high.tolist())
-                    name, confidence = self.labels[int(label)], float(group[index, 5])
-                    found.append(DetectedObject(name, confidence, box, float(sides[0]), float(sides[1]), outline))
+        rows = rows[self._survivors(rows)]
+        cos, sin = np.cos(rows[:, 4]), np.sin(rows[:, 4])
+        corners = rows[:, None, :2] + (_CORNERS * rows[:, None, 2:4]) @ np.array([[cos, sin], [-sin, cos]]).transpose(
+            2, 0, 1
+        )
+        low, high = corners.min(1).clip(0, size), corners.max(1).clip(0, size)
+        sides = (rows[:, 2:4] if self._oriented else high - low) / size
+        columns = (x[(high > low).all(1)].tolist() for x in (rows[:, 5:], np.hstack([low, high]), sides, corners))
+        found = [
+            DetectedObject(
+                self.labels[int(label)],
+                confidence,
+                tuple(box),
+                *side,
+                tuple(map(tuple, outline)) if self._oriented else None,
+            )
+            for (confidence, label), box, side, outline in zip(*columns, strict=True)
+        ]
         return ranked(found)[:MAX_OBJECTS]
+
+    def _survivors(self, rows: np.ndarray) -> list[int]:
+        """Non-maximum suppression within each class."""
+        kept = []
+        for label in np.unique(rows[:, 6]):
+            group = rows[members := np.flatnonzero(rows[:, 6] == label)].tolist()
+            scores = [row[5] for row in group]
+            if self._oriented:
+                shapes = [((x, y), (w, h), math.degrees(angle)) for x, y, w, h, angle, *_ in group]
+                chosen = cv2.dnn.NMSBoxesRotated(shapes, scores, 0, _OVERLAP)
+            else:  # far quicker in a full car park
+                chosen = cv2.dnn.NMSBoxes(
+                    [(x - w / 2, y - h / 2, w, h) for x, y, w, h, *_ in group], scores, 0, _OVERLAP
+                )
+            kept += members[list(chosen)].tolist()
+        return kept
 
 
 def locate_weights(weights: str | os.PathLike[str]) -> Path:
