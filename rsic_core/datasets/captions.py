@@ -33,6 +33,7 @@ class CaptionSet:
     samples: list[Sample]
     missing: list[str]  # named in the caption file, but not found
     empty: list[str]  # a picture's name for each of its captions that has no word
+    reviewed: bool = False  # an export of the review page
 
     def split(self, name: str) -> list[Sample]:
         return [sample for sample in self.samples if sample.split == name]
@@ -72,7 +73,7 @@ def load_captions(source: str | os.PathLike[str], hold_out: bool = True) -> Capt
         records = hub_records(str(source), root)
     else:
         raise InputError(f"There is no data set at {source}.")
-    return _join(root.resolve(), records, hold_out)
+    return replace(_join(root.resolve(), records, hold_out), reviewed=(root / "reviews.jsonl").is_file())
 
 
 def _parts(name: str) -> tuple[str, ...]:

@@ -65,14 +65,11 @@ class CaptionNetwork(nn.Module):
     def think(self, words: Tensor, state: Tensor, memory: Memory, max_steps: Tensor, epsilon: Tensor) -> Thought:
         return self.decoder(self.words(words), state, memory, max_steps, epsilon)
 
-    def start(self, memory: Memory, rows: int) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        """The state before the first word, and the config's M and epsilon."""
-        state = memory.keys.new_zeros(len(memory.keys), rows, self.decoder.state_size, dtype=torch.float)
-        return state, (torch.tensor(self.config.max_steps), torch.tensor(self.config.epsilon))
-
     def read(self, memory: Memory, words: Tensor) -> Thought:
         """Teacher forcing over words (pictures, rows, length). Each field gains the length as its third axis."""
-        (state, limits), thoughts = self.start(memory, words.shape[1]), []
+        state = memory.keys.new_zeros(*words.shape[:2], self.decoder.state_size, dtype=torch.float)
+        limits = torch.tensor(self.config.max_steps), torch.tensor(self.config.epsilon)
+        thoughts = []
         for word in self.words(words).unbind(2):
             thoughts.append(self.decoder(word, state, memory, *limits))
             state = thoughts[-1].state

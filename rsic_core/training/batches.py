@@ -34,7 +34,6 @@ class Batch(NamedTuple):
     table: Tensor  # (pictures, slots, COLUMNS)
     words: Tensor  # (pictures, captions, length), from START to END
     regions: Tensor  # (pictures, classes + 1, cells), true where a box of that class was detected
-    references: list[tuple[str, ...]]
 
 
 Draw = list[tuple[Example, list[list[int]]]]
@@ -90,8 +89,7 @@ def load_batch(
         regions.append(_regions(objects, size, config)[:, cells])
         for column, sentence in enumerate(sentences):
             words[row, column, : len(sentence)] = sentence
-    tensors = (torch.from_numpy(np.stack(list(array))) for array in (inputs, tables, words, regions))
-    return Batch._make([*tensors, [example.sample.captions for example, _ in draw]])
+    return Batch(*(torch.from_numpy(np.stack(list(array))) for array in (inputs, tables, words, regions)))
 
 
 def _regions(objects: Sequence[DetectedObject], size: tuple[int, int], config: ModelConfig) -> np.ndarray:

@@ -31,9 +31,8 @@ from rsic_core.text import Vocabulary
 from rsic_core.training.batches import draw_epoch, examples_of, load_batch
 from rsic_core.training.folder import claim_folder
 from rsic_core.training.objective import Objective
-from rsic_core.training.preparation import fill_cache, fitted_config, start_from
+from rsic_core.training.preparation import fill_cache, fitted_config, start_from, training_samples
 from rsic_core.training.presets import PRESETS, Recipe, apply_settings
-from rsic_core.training.self_critical import Critic
 from rsic_core.training.validation import Epoch, save_curves, validate
 
 
@@ -73,7 +72,9 @@ class Run:
         sets = [load_captions(location) for location in data]
         accelerator.print("\n".join(captions.summary() for captions in sets))
         self.contents = {s: file_hash(s.path) for captions in sets for s in captions.samples if s.split != "test"}
-        self.train_sets = [samples for captions in sets if (samples := captions.split("train"))]
+        self.train_sets = training_samples(sets, self.contents)
+        if replaced := sum(len(captions.split("train")) for captions in sets) - sum(map(len, self.train_sets)):
+            accelerator.print(f"Reviewed captions replace those of {replaced} pictures.")
         self.val_sets = {
             captions.name + "'" * [other.name for other in sets[:index]].count(captions.name): (
                 spread(val, recipe.val_pictures),
@@ -179,9 +180,6 @@ class Run:
         draws = (draws * accelerator.num_processes)[accelerator.process_index :: accelerator.num_processes][:count]
         random = np.random.default_rng([recipe.seed, epoch, accelerator.process_index + 1])
         torch.manual_seed(int(random.integers(1 << 62)))
-        corpus, critic = [sample.captions for samples in self.train_sets for sample in samples], None
-        if recipe.self_critical and 3 * (epoch + 1) > 2 * recipe.epochs and len(corpus) > 1:
-            critic = Critic(corpus, self.checkpoint.vocabulary)
         objective.train()
         total, steps = 0.0, count * recipe.epochs
         bar = tqdm(draws, f"epoch {epoch + 1}", leave=False, disable=not accelerator.is_main_process or None)
@@ -190,7 +188,7 @@ class Run:
             for group in optimizer.param_groups:
                 group["lr"] = group["peak"] * (factor if recipe.schedule == "cosine" else 1)
             batch = load_batch(draw, self.cache, self.checkpoint.config, recipe, random)
-            loss = objective(send_to_device(batch, accelerator.device), critic)
+            loss = objective(send_to_device(batch, accelerator.device))
             accelerator.backward(loss)
             if not torch.nn.utils.clip_grad_norm_(objective.parameters(), 1.0).isfinite():
                 raise InputError(f"Training diverged in epoch {epoch + 1}: lower learning_rate.")

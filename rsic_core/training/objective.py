@@ -12,7 +12,6 @@ from rsic_core.text import OBJECT_OF_NOUN, PAD, Vocabulary
 from rsic_core.training.batches import Batch
 from rsic_core.training.precision import mixed_precision
 from rsic_core.training.presets import Recipe
-from rsic_core.training.self_critical import Critic
 
 
 class Objective(nn.Module):
@@ -27,11 +26,11 @@ class Objective(nn.Module):
         classes = [numbers.get(OBJECT_OF_NOUN.get(word, word), 0) for word in vocabulary.words]
         self.register_buffer("word_classes", torch.tensor(classes), persistent=False)
 
-    def forward(self, batch: Batch, critic: Critic | None = None) -> Tensor:
+    def forward(self, batch: Batch) -> Tensor:
         with mixed_precision(batch.words.device):
-            return self._loss(batch, critic)
+            return self._loss(batch)
 
-    def _loss(self, batch: Batch, critic: Critic | None) -> Tensor:
+    def _loss(self, batch: Batch) -> Tensor:
         recipe, network = self.recipe, self.network
         features = self.encoder.eval()(batch.inputs) if self.encoder else batch.inputs.float()
         real = batch.words[..., 1:] != PAD
@@ -46,8 +45,6 @@ class Objective(nn.Module):
             loss = loss + self._step_losses(thought, targets)
         if recipe.grounding_loss:
             loss = loss + recipe.grounding_loss * self._grounding(thought, targets, real.nonzero()[:, 0], batch)
-        if critic:
-            loss = loss + recipe.self_critical * critic.loss(network, memory, batch.references)
         return loss
 
     def _step_losses(self, thought: Thought, targets: Tensor) -> Tensor:

@@ -1,12 +1,13 @@
 """Everything before the first step: the model's shape, its vocabulary, and the cached features."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from accelerate import Accelerator
 from PIL import Image
 from tqdm import tqdm
 
-from rsic_core.datasets import Sample
+from rsic_core.datasets import CaptionSet, Sample
 from rsic_core.datasets.captions import name_some
 from rsic_core.errors import InputError
 from rsic_core.imagery import read_picture
@@ -19,6 +20,16 @@ from rsic_core.models.features import FeatureExtractor
 from rsic_core.models.network import CaptionNetwork
 from rsic_core.models.objects import COLUMNS, class_name
 from rsic_core.text import UNKNOWN
+
+
+def training_samples(sets: Sequence[CaptionSet], contents: dict[Sample, str]) -> list[list[Sample]]:
+    """Each set's train split. A picture that has been reviewed keeps only the captions from its review."""
+    reviewed = {contents[sample] for captions in sets if captions.reviewed for sample in captions.split("train")}
+    splits = (
+        [sample for sample in captions.split("train") if captions.reviewed or contents[sample] not in reviewed]
+        for captions in sets
+    )
+    return [samples for samples in splits if samples]
 
 
 def fitted_config(config: ModelConfig, encoder: FeatureExtractor, detector: Detector | None) -> ModelConfig:

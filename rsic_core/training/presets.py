@@ -10,11 +10,11 @@ from rsic_core.models.config import ModelConfig
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: int = 9
+    epochs: int = 6
     seed: int = 0
     batch_size: int = 32  # pictures, for each process
     captions: int = 2  # drawn for each picture in an epoch
-    consensus: float = 1.0  # a caption is drawn by its CIDEr against its picture's captions, to this power
+    consensus: float = 1.5  # a caption is drawn by its CIDEr against its picture's captions, to this power
     balance: float = 0.6  # a smaller set is repeated by its size ratio to this power
     learning_rate: float = 2e-3
     schedule: Literal["cosine", "constant"] = "cosine"
@@ -25,7 +25,6 @@ class Recipe:
     step_loss: float = 0.5  # each step's own guess at the word
     ponder_loss: float = 0.0  # mu times lambda, eqs. 24 and 25
     grounding_loss: float = 0.5  # an object's noun should look at that object's detected boxes
-    self_critical: float = 1.0  # in the last third of the epochs, the model also learns from its own captions' CIDEr
     object_dropout: float = 0.3
     min_count: int = 3
     vocabulary_cap: int = 15_000
@@ -42,13 +41,12 @@ _AS_PUBLISHED = Recipe(
     cells=0,
     step_loss=0,
     grounding_loss=0,
-    self_critical=0,
     object_dropout=0,
     min_count=1,
 )
 
 PRESETS = {
-    "default": (ModelConfig(), Recipe()),
+    "default": (ModelConfig(length_exponent=0.6), Recipe()),
     "rethinking-paper": (
         ModelConfig(
             encoder="vgg16.tv_in1k",

@@ -23,7 +23,7 @@ from rsic_core.review.queue import Filters, draw_sample, queue
 from rsic_core.review.store import Store
 from rsic_core.review.summary import summarize
 from rsic_core.review.uploads import Upload
-from rsic_core.training.captioner import train_captioner
+from rsic_core.training.captioner import Run, train_captioner
 from rsic_core.workbench import PUBLIC, Workbench
 
 CORRECT, WRONG = Answer("correct"), Answer("wrong", [(0, "count")])
@@ -121,7 +121,7 @@ def test_a_label_opens_after_its_run_and_picture_are_gone(tmp_path, tiny_model):
         Desk(store, "ana", False).item(2)
 
 
-def test_exported_corrections_fine_tune_a_model_and_stay_text(store, tiny_model, tmp_path):
+def test_exported_corrections_fine_tune_a_model_and_stay_text(run, store, tiny_model, tmp_path):
     judge(store, 1, "ana", Answer("wrong", correction="A purple lagoon.", note='=HYPERLINK("x")'))
     judge(store, 2, "ana", Answer("wrong", item_tags=[WRONG_REFERENCE]))
     judge(store, 3, "ana", CORRECT)
@@ -139,6 +139,9 @@ def test_exported_corrections_fine_tune_a_model_and_stay_text(store, tiny_model,
         assert [sample.captions for sample in load_captions(source).samples] == [("A purple lagoon.",)]
     train_captioner([str(out)], tmp_path / "tuned", settings=["epochs=1"], init=str(tiny_model))
     assert "lagoon" in Checkpoint.open(tmp_path / "tuned").vocabulary.words
+
+    both = Run([str(run.parent / "data"), str(out)], tmp_path / "both", None, [], str(tiny_model), None)
+    assert [len(samples) for samples in both.train_sets] == [11, 1]  # the corrected picture's old captions are gone
 
 
 WRITERS = """

@@ -170,3 +170,11 @@ def test_a_pasted_car_lies_in_its_box_at_any_turn(seed):
     for x0, y0, x1, y1 in (boxes + np.array([-2, -2, 3, 3])).clip(0).astype(int):
         red[y0:y1, x0:x1] = False
     assert not red.any()
+
+
+def test_two_sets_train_one_model(data, tmp_path):
+    other = colour_set(tmp_path / "meadows", 6, 3, "meadow", seed=70)
+    training.train_captioner([str(data), str(other)], tmp_path / "run", settings=[*QUICK, "epochs=1"])
+    checkpoint = Checkpoint.open(tmp_path / "run")
+    assert set(checkpoint.training()["history"][0]["cider"]) == {"colours", "meadows"}
+    assert {"field", "meadow"} <= set(checkpoint.vocabulary.words)
