@@ -15,7 +15,7 @@ from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.detector import locate_weights
 from rsic_core.storage import file_hash, key_of, read_json, read_text, write_text
 
-_QUICK = ("java", "retrieval", "deletion")
+_QUICK = ("java", "retrieval", "deletion", "references")
 
 
 def evaluations(data: Path, dota: str) -> dict[str, dict[str, Evaluation]]:
@@ -32,7 +32,9 @@ def evaluations(data: Path, dota: str) -> dict[str, dict[str, Evaluation]]:
         }.items()
     }
     val |= {f"{name}, UCM": replace(ucm, model=name, against="default") for name in STUDIES if name != "default"}
-    test = {name: replace(each, split="test", boxes=None, skip=["deletion"]) for name, each in val.items()}
+    test = {
+        name: replace(each, split="test", boxes=None, skip=["deletion", "references"]) for name, each in val.items()
+    }
     return {"val": val, "variants": variants, "test": test}
 
 
@@ -56,13 +58,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="holds UCM_captions, RSICD and overhead_boxes")
     parser.add_argument("--runs", type=Path, default=Path("runs/results"))
     parser.add_argument("--dota", default="yolo26n-obb.pt", help="a local copy spares the download")
+    parser.add_argument("--no-ablations", action="store_true", help="leave out the ten training runs")
     options = parser.parse_args()
     groups = {
         group: {name: metrics_of(evaluation, options.runs) for name, evaluation in rows.items()}
         for group, rows in evaluations(options.data, options.dota).items()
     }
     comparisons = Comparisons(str(options.data / "UCM_captions"), options.runs)
-    studies = {preset: comparisons.study(preset) for preset in STUDIES}
+    studies = {preset: comparisons.study(preset) for preset in STUDIES if not options.no_ablations}
     sweeps = {model: comparisons.sweep(model) for model in SWEEPS}
 
     environment = Environment(trim_blocks=True, keep_trailing_newline=True)

@@ -19,7 +19,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--against", metavar="MODEL", help="another model or .json file, for a paired test")
     parser.add_argument("--boxes", metavar="DIR", help="a YOLO-layout set, for pointing and the detector's mAP50")
     parser.add_argument(
-        "--skip", nargs="+", default=[], choices=["java", "retrieval", "deletion"], help="leave out slow parts"
+        "--skip",
+        nargs="+",
+        default=[],
+        choices=["java", "retrieval", "deletion", "references"],
+        help="leave out slow parts",
     )
 
 

@@ -46,7 +46,7 @@ class Evaluation:
     detector: str | None = "bundled"
     against: str | None = None  # another model or file of predictions
     boxes: str | None = None
-    skip: Collection[str] = ()  # of "java", "retrieval" and "deletion"
+    skip: Collection[str] = ()  # of "java", "retrieval", "deletion" and "references"
     device: str | None = None  # of the model that is scored
 
     def run(self) -> dict[str, Any]:
@@ -133,7 +133,8 @@ class Evaluation:
             tested = "deletion" not in self.skip and number % -(-len(samples) // _DELETION_PICTURES) == 0
             nouns = attention.object_words(result) if tested else []
             covered = [attention.deletion_falls(captioner, result, index, random) for index in nouns]
-            return result, read_references(captioner, seen, samples[number].captions), covered
+            references = () if "references" in self.skip else samples[number].captions
+            return result, read_references(captioner, seen, references), covered
 
         steps, falls, suspicion = StepStatistics(), [], Suspicion([sample.captions for sample in samples])
         examined = tqdm(in_parallel(examine, range(len(samples))), "captions", len(samples), disable=None)

@@ -29,11 +29,14 @@ from rsic_core.models.runtime import default_device, eager
 from rsic_core.storage import atomic, file_hash, key_of
 from rsic_core.text import Vocabulary
 from rsic_core.training.batches import draw_epoch, examples_of, load_batch
+from rsic_core.training.calibration import calibrate
 from rsic_core.training.folder import claim_folder
 from rsic_core.training.objective import Objective
 from rsic_core.training.preparation import fill_cache, fitted_config, start_from, training_samples
 from rsic_core.training.presets import PRESETS, Recipe, apply_settings
 from rsic_core.training.validation import Epoch, save_curves, validate
+
+_CALIBRATED_ON = 200  # val pictures of each set
 
 
 def train_captioner(
@@ -158,6 +161,7 @@ class Run:
                     torch.save({"parts": saved, "history": [asdict(entry) for entry in history]}, partial)
             accelerator.wait_for_everyone()
         if accelerator.is_main_process:
+            self._calibrate()
             checkpoint.save_familiarity(self._familiarity())
             resume.unlink()
         accelerator.end_training()
@@ -219,6 +223,20 @@ class Run:
         record = self.facts | {"best_epoch": best + 1, "history": [asdict(epoch) for epoch in history]}
         checkpoint.save_description(trained_on | (self.source.trained_on() if self.source else set()), record)
         save_curves(history, checkpoint.folder / "curves.png")
+
+    def _calibrate(self) -> None:
+        """On val, whose captions are all drawn alike. A tuned encoder has no cached features, and is left as it is."""
+        config, vocabulary = self.checkpoint.config, self.checkpoint.vocabulary
+        held_out = [sample for samples, _ in self.val_sets.values() for sample in spread(samples, _CALIBRATED_ON)]
+        if config.decoder != "rethinking" or config.confidence != "calibrated":
+            return
+        if len(held_out) < _CALIBRATED_ON // 4 or self.recipe.encoder_learning_rate:
+            return
+        recipe, random = replace(self.recipe, consensus=0, cells=0, object_dropout=0), np.random.default_rng(0)
+        draws = draw_epoch([examples_of(held_out, self.contents, vocabulary, recipe)], recipe, random)
+        network = self.checkpoint.network()
+        calibrate(network, (load_batch(draw, self.cache, config, recipe, random) for draw in draws))
+        self.checkpoint.save_weights(network)
 
     def _familiarity(self) -> Familiarity:
         checkpoint = self.checkpoint

@@ -10,11 +10,11 @@ from rsic_core.models.config import ModelConfig
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: int = 6
+    epochs: int = 7
     seed: int = 0
     batch_size: int = 32  # pictures, for each process
     captions: int = 2  # drawn for each picture in an epoch
-    consensus: float = 1.5  # a caption is drawn by its CIDEr against its picture's captions, to this power
+    consensus: float = 1.0  # a caption is drawn by its CIDEr against its picture's captions, to this power
     balance: float = 0.6  # a smaller set is repeated by its size ratio to this power
     learning_rate: float = 2e-3
     schedule: Literal["cosine", "constant"] = "cosine"
@@ -24,7 +24,7 @@ class Recipe:
     cells: int = 64  # each batch sees a random sample of the grid; 0 is all of it
     step_loss: float = 0.5  # each step's own guess at the word
     ponder_loss: float = 0.0  # mu times lambda, eqs. 24 and 25
-    grounding_loss: float = 0.5  # an object's noun should look at that object's detected boxes
+    grounding_loss: float = 1.5  # an object's noun should look at that object's detected boxes
     object_dropout: float = 0.3
     min_count: int = 3
     vocabulary_cap: int = 15_000

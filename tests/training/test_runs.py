@@ -2,7 +2,8 @@ import json
 
 import numpy as np
 import pytest
-from fixtures import TINY, colour_set, launch_two, noise
+import torch
+from fixtures import TINY, colour_set, launch_two, noise, tiny_network
 from PIL import Image
 
 from rsic_core import Captioner, InputError
@@ -12,6 +13,8 @@ from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.objects import DetectedObject
 from rsic_core.storage import file_hash
 from rsic_core.training import captioner as training
+from rsic_core.training.batches import Batch
+from rsic_core.training.calibration import calibrate
 from rsic_core.training.car_parks import park_cars
 from rsic_core.training.detector import train_detector
 from rsic_core.training.presets import PRESETS, apply_settings
@@ -178,3 +181,17 @@ def test_two_sets_train_one_model(data, tmp_path):
     checkpoint = Checkpoint.open(tmp_path / "run")
     assert set(checkpoint.training()["history"][0]["cider"]) == {"colours", "meadows"}
     assert {"field", "meadow"} <= set(checkpoint.vocabulary.words)
+
+
+def test_calibration_makes_the_confidence_right_on_average():
+    network = tiny_network(settings=["max_steps=1"])
+    batch = Batch(torch.randn(4, 16, 96), torch.zeros(4, 5, 7), torch.randint(1, 9, (4, 2, 6)), None)
+
+    def gap():
+        thought = network.read(network.remember(batch.inputs, batch.table), batch.words[..., :-1])
+        truth = network.decoder.predict(thought.output).softmax(-1).gather(-1, batch.words[..., 1:, None])
+        return abs((thought.confidence[..., 1].mean() - truth.mean()).item())
+
+    before = gap()
+    calibrate(network, [batch])
+    assert gap() < 0.02 < before
