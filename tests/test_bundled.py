@@ -16,7 +16,7 @@ def test_the_default_model_scores_well_with_varied_steps_and_maps(bundled):
     samples = load_captions(real_data("UCM_captions")).split("val")
     results, steps = list(bundled.explain_many(sample.path for sample in samples)), StepStatistics()
     references = [sample.captions for sample in samples]
-    assert Cider(references)([result.caption for result in results], references).mean() >= 3.4
+    assert Cider(references)([result.caption for result in results], references).mean() >= 3.5
     for result in results:
         steps.add_caption(result)
     assert max(steps.summary()["histogram"]) <= 0.7
