@@ -70,8 +70,8 @@ class RethinkingDecoder(nn.Module):
 
     def confidence(self, hidden: Tensor) -> Tensor:
         if self.config.confidence == "printed":
-            return torch.sigmoid(self.judge(hidden).float() + self.judge_bias)[..., 0]  # eq. 19
-        return torch.sigmoid(self.judge(hidden.detach()).float())[..., 0]
+            return torch.sigmoid(self.judge(hidden).to(hidden.dtype) + self.judge_bias)[..., 0]  # eq. 19
+        return torch.sigmoid(self.judge(hidden.detach()).to(hidden.dtype))[..., 0]
 
     def forward(self, word: Tensor, state: Tensor, memory: Memory, max_steps: Tensor, epsilon: Tensor) -> Thought:
         config = self.config
@@ -83,7 +83,7 @@ class RethinkingDecoder(nn.Module):
             h, m = self.rethink([seen, h1], h, m)  # eq. 13
             return _single_look(torch.cat([h1, m1, h, m], -1), h, attention_map)
 
-        p = self.confidence(h1) if config.shortcuts else torch.zeros_like(h1[..., 0], dtype=torch.float)
+        p = self.confidence(h1) if config.shortcuts else torch.zeros_like(h1[..., 0])
         steps = [(h1, m1, p, p, torch.ones_like(p))]
         maps: list[Tensor] = []
         remaining = 1 - p

@@ -75,7 +75,8 @@ class Detector:
                 self.labels[int(label)],
                 confidence,
                 tuple(box),
-                *side,
+                side[0],
+                side[1],
                 tuple(map(tuple, outline)) if self._oriented else None,
             )
             for (confidence, label), box, side, outline in zip(*columns, strict=True)

@@ -67,7 +67,7 @@ class CaptionNetwork(nn.Module):
 
     def read(self, memory: Memory, words: Tensor) -> Thought:
         """Teacher forcing over words (pictures, rows, length). Each field gains the length as its third axis."""
-        state = memory.keys.new_zeros(*words.shape[:2], self.decoder.state_size, dtype=torch.float)
+        state = self.words.weight.new_zeros(*words.shape[:2], self.decoder.state_size)
         limits = torch.tensor(self.config.max_steps), torch.tensor(self.config.epsilon)
         thoughts = []
         for word in self.words(words).unbind(2):
