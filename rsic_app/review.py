@@ -44,7 +44,7 @@ class Desks:
 
     def _erase_idle(self) -> None:
         while True:
-            time.sleep(60)
+            time.sleep(_IDLE_SECONDS / 60)
             with self._lock:
                 self._try_outs.expire()
 

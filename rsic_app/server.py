@@ -57,9 +57,8 @@ class Server:
         def log_in(name: str, password: str) -> bool:
             return name in accounts and hmac.compare_digest(password.encode(), accounts[name].password.encode())
 
-        with gr.Blocks(
-            title="rsic", analytics_enabled=False, fill_width=True, delete_cache=(300, _UPLOAD_LIFETIME)
-        ) as app:
+        sweep = _UPLOAD_LIFETIME / 12, _UPLOAD_LIFETIME  # how often, and past what age
+        with gr.Blocks(title="rsic", analytics_enabled=False, fill_width=True, delete_cache=sweep) as app:
             explain.build(bench)
         with app.route("Review", "/review"):
             review.build(bench, review.Desks(store, accounts), tags)

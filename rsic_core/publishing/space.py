@@ -37,7 +37,7 @@ def deploy_app(destination: Destination, model: str, detector: str | None, tags:
     if tags:
         read_tags(tags)
     if team:
-        parse_accounts(read_text(team.accounts), team.accounts.name)
+        parse_accounts(accounts := read_text(team.accounts), team.accounts.name)
         require_hub_id(team.bucket)
 
     def stage(folder: Path) -> None:
@@ -61,7 +61,7 @@ def deploy_app(destination: Destination, model: str, detector: str | None, tags:
         api.create_bucket(team.bucket, private=True, exist_ok=True)
         if not api.bucket_info(team.bucket).private:
             raise InputError(f"The bucket {team.bucket} is public, and would show everyone the team's reviews.")
-        api.add_space_secret(space := destination.repository, "RSIC_ACCOUNTS", read_text(team.accounts))
+        api.add_space_secret(space := destination.repository, "RSIC_ACCOUNTS", accounts)
         api.add_space_variable(space, "RSIC_RECORDS", f"{_MOUNT}/reviews")
         api.set_space_volumes(space, [Volume(type="bucket", source=team.bucket, mount_path=_MOUNT)])
 

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -129,8 +130,8 @@ class Run:
 
         objective = self._objective().to(accelerator.device)
         average = copy.deepcopy(objective).requires_grad_(False).eval()
-        optimizer = _optimizer(objective, recipe)
-        parts: tuple[Any, ...] = objective, average, optimizer
+        best, optimizer = copy.deepcopy(average.network), _optimizer(objective, recipe)
+        parts: tuple[Any, ...] = objective, average, best, optimizer
         history: list[Epoch] = []
         if state:
             for part, saved in zip(parts, state["parts"], strict=True):
@@ -145,23 +146,16 @@ class Run:
         for epoch in range(len(history), recipe.epochs):
             loss = self._epoch(epoch, parallel, average, optimizer)
             if accelerator.is_main_process:
-                history.append(
-                    validate(
-                        average.network,
-                        checkpoint.vocabulary,
-                        self.val_sets,
-                        lambda s: self._inputs(s, average.encoder),
-                        loss,
-                    )
-                )
+                inputs = partial(self._inputs, encoder=average.encoder)
+                history.append(validate(average.network, checkpoint.vocabulary, self.val_sets, inputs, loss))
                 print(f"Epoch {epoch + 1}/{recipe.epochs}: {history[-1]}", flush=True)
-                self._save(history, average)
-                with atomic(resume) as partial:
+                self._save(history, average, best)
+                with atomic(resume) as file:
                     saved = [part.state_dict() for part in parts]
-                    torch.save({"parts": saved, "history": [asdict(entry) for entry in history]}, partial)
+                    torch.save({"parts": saved, "history": [asdict(entry) for entry in history]}, file)
             accelerator.wait_for_everyone()
         if accelerator.is_main_process:
-            self._calibrate()
+            self._calibrate(best.cpu())  # not from the saved weights, which a stopped run may have shifted already
             checkpoint.save_familiarity(self._familiarity())
             resume.unlink()
         accelerator.end_training()
@@ -206,25 +200,25 @@ class Run:
     def _inputs(self, sample: Sample, encoder: Encoder | None = None) -> tuple[np.ndarray, np.ndarray]:
         config, content = self.checkpoint.config, self.contents[sample]
         if encoder:
-            features = eager(encoder)(read_picture(sample.path).resized(config.image_size, config.image_size)[None])[0][
-                0
-            ]
+            pixels = read_picture(sample.path).resized(config.image_size, config.image_size)
+            features = eager(encoder)(pixels[None])[0][0]
         else:
             features = self.cache.features(content)
         return features, object_table(*self.cache.objects(content), config)[0]
 
-    def _save(self, history: list[Epoch], average: Objective) -> None:
+    def _save(self, history: list[Epoch], average: Objective, best: CaptionNetwork) -> None:
         checkpoint = self.checkpoint
-        best = max(range(len(history)), key=lambda epoch: (history[epoch].score, epoch))
-        if best == len(history) - 1:
+        _, best_epoch = max((epoch.score, number) for number, epoch in enumerate(history, 1))
+        if best_epoch == len(history):
+            best.load_state_dict(average.network.state_dict())
             inherited = Encoder(checkpoint.config, self.tuned) if self.tuned and not average.encoder else None
-            checkpoint.save_weights(average.network, average.encoder or inherited)
+            checkpoint.save_weights(best, average.encoder or inherited)
         trained_on = {self.contents[sample][:HASH_LENGTH] for samples in self.train_sets for sample in samples}
-        record = self.facts | {"best_epoch": best + 1, "history": [asdict(epoch) for epoch in history]}
+        record = self.facts | {"best_epoch": best_epoch, "history": [asdict(epoch) for epoch in history]}
         checkpoint.save_description(trained_on | (self.source.trained_on() if self.source else set()), record)
         save_curves(history, checkpoint.folder / "curves.png")
 
-    def _calibrate(self) -> None:
+    def _calibrate(self, network: CaptionNetwork) -> None:
         """On val, whose captions are all drawn alike. A tuned encoder has no cached features, and is left as it is."""
         config, vocabulary = self.checkpoint.config, self.checkpoint.vocabulary
         held_out = [sample for samples, _ in self.val_sets.values() for sample in spread(samples, _CALIBRATED_ON)]
@@ -234,7 +228,6 @@ class Run:
             return
         recipe, random = replace(self.recipe, consensus=0, cells=0, object_dropout=0), np.random.default_rng(0)
         draws = draw_epoch([examples_of(held_out, self.contents, vocabulary, recipe)], recipe, random)
-        network = self.checkpoint.network()
         calibrate(network, (load_batch(draw, self.cache, config, recipe, random) for draw in draws))
         self.checkpoint.save_weights(network)
 

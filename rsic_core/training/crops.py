@@ -16,7 +16,7 @@ from rsic_core.training.car_parks import park_cars
 CROP = 256
 _ZOOMS = (0.3, 2.2)
 _OBJECT_SIDES = (10, 250)  # pixels in the crop
-_CAR_PARKS = 0.3  # of the crops that are not around an object
+_CAR_PARKS = 0.3  # of the crops with no box
 
 
 def write_crops(

@@ -34,8 +34,7 @@ class Objective(nn.Module):
         recipe, network = self.recipe, self.network
         features = self.encoder.eval()(batch.inputs) if self.encoder else batch.inputs.float()
         real = batch.words[..., 1:] != PAD
-        memory = network.remember(features, batch.table)
-        thought = network.read(memory, batch.words[..., :-1])
+        thought = network.read(network.remember(features, batch.table), batch.words[..., :-1])
         thought = Thought(*(field[real] for field in thought))  # each (words, ...)
         targets = batch.words[..., 1:][real]
         loss = F.cross_entropy(network.decoder.predict(thought.output), targets)

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import time
 import zipfile
 
 import httpx
@@ -25,6 +27,10 @@ def run(tmp_path_factory, tiny_model):
 
 def place(page):
     return page.locator(".form header .muted")
+
+
+def kept(app):
+    return [name for _, _, names in os.walk(app.uploads) for name in names]
 
 
 def exported(page, path):
@@ -136,6 +142,21 @@ def test_a_public_app_opens_no_store_and_keeps_visitors_apart(tiny_model, run, t
         assert list(app.uploads.rglob("*.png"))
     assert not (tmp_path / "data").exists()
     assert not list(app.uploads.iterdir())
+
+
+def test_an_idle_try_out_and_its_uploads_are_erased_while_the_app_runs(tiny_model, run, tmp_path, new_page):
+    brief = "from rsic_app import review, server\nreview._IDLE_SECONDS = server._UPLOAD_LIFETIME = 5"
+    with running_app(tmp_path, "--model", tiny_model, "--host", "127.0.0.1", prelude=brief, SPACE_ID="a/b") as app:
+        page = new_page(f"{app.url}/review")
+        page.locator("input[type=file]").set_input_files(run.parent / "data" / "0.png")
+        expect(page.locator(".form")).to_contain_text("0.png")
+        assert kept(app)
+        deadline = time.monotonic() + 60
+        while kept(app) and time.monotonic() < deadline:
+            time.sleep(0.2)
+        assert not kept(app)
+        page.reload()
+        expect(page.get_by_text("Nothing to review yet")).to_be_visible()
 
 
 def test_a_zip_and_a_run_of_predictions_are_filtered_and_judged(tiny, tiny_model, tmp_path, new_page):

@@ -81,6 +81,17 @@ def test_a_stopped_run_resumes_exactly(data, tmp_path, monkeypatch):
     assert file_hash(whole / "model.safetensors") == before
 
 
+def test_a_run_stopped_just_after_calibration_is_calibrated_once(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_CALIBRATED_ON", 4)
+    monkeypatch.setattr(training, "calibrate", lambda network, _: network.decoder.judge[3].bias.data.add_(1))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Checkpoint, "save_familiarity", lambda *_: 1 / 0)
+        train(data, tmp_path / "stopped")
+    whole = Checkpoint.open(train(data, tmp_path / "whole"))
+    assert whole.network().decoder.judge[3].bias > 0.5
+    assert Checkpoint.open(train(data, tmp_path / "stopped")).hash == whole.hash
+
+
 @pytest.mark.parametrize(
     ("preset", "settings"), [("rethinking-paper", ["tune-encoder"]), ("objects-paper", ["no-objects"])]
 )
