@@ -86,7 +86,8 @@ class Server:
     def _accounts(self) -> dict[str, Account]:
         if self.accounts:
             return parse_accounts(read_text(self.accounts), self.accounts.name)
-        return parse_accounts(os.environ["RSIC_ACCOUNTS"], "RSIC_ACCOUNTS") if "RSIC_ACCOUNTS" in os.environ else {}
+        text = os.environ.get("RSIC_ACCOUNTS")
+        return {} if text is None else parse_accounts(text.removeprefix("\ufeff"), "RSIC_ACCOUNTS")
 
     def _open_store(self, trusted: bool, on_space: bool) -> Store | None:
         if not trusted:

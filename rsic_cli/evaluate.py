@@ -32,7 +32,11 @@ def run(options: Namespace) -> None:
 
     metrics = Evaluation(**{name: value for name, value in vars(options).items() if name != "run"}).run()
     for name, (low, high) in metrics["intervals"].items():
-        print(f"{name:8} {metrics[name]:.3f}  ({low:.3f} to {high:.3f})")
+        line = f"{name:8} {metrics[name]:.3f}  ({low:.3f} to {high:.3f})"
+        if pair := metrics.get("against", {}).get(name):
+            paired = "{difference:+.3f} ({interval[0]:+.3f} to {interval[1]:+.3f}, p = {p:.3f})".format(**pair)
+            line += f"  minus {metrics['against']['name']}: {paired}"
+        print(line)
     for name, reason in metrics["missing"].items():
         print(f"{name:8} missing. {reason}")
     print(f"Report: {options.out / 'report.html'}")

@@ -12,7 +12,7 @@ from serving import running_app
 
 from rsic_cli import main
 
-SPACE = {"SPACE_ID": "someone/demo", "SYSTEM": "spaces", "RSIC_ACCOUNTS": "lead:a-long-password:lead"}
+SPACE = {"SPACE_ID": "someone/demo", "SYSTEM": "spaces", "RSIC_ACCOUNTS": "\ufefflead:a-long-password:lead\r\n"}
 MOUNT = """
 import psutil, types
 psutil.disk_partitions = lambda all: [types.SimpleNamespace(mountpoint={!r}, fstype="fuse")]

@@ -28,34 +28,20 @@ def predictions(data, change=lambda entries: entries):
     return str(path)
 
 
-def test_a_model_is_scored_without_java_and_without_pictures_it_was_trained_on(data, tiny_model, tmp_path, monkeypatch):
+def test_a_model_is_scored_without_java_or_its_training_pictures(data, tiny_model, tmp_path, monkeypatch, capsys):
     model = shutil.copytree(tiny_model, tmp_path / "model")
     (model / "trained_on.json").write_text(json.dumps([file_hash(data / "6.png")[:16]]))
     shutil.copy(data / "1.png", data / "7.png")
     monkeypatch.setenv("PATH", "")
-    assert (
-        main(
-            [
-                "evaluate",
-                "--data",
-                str(data),
-                "--out",
-                str(tmp_path / "out"),
-                "--model",
-                str(model),
-                "--against",
-                predictions(data),
-            ]
-        )
-        == 0
-    )
+    arguments = ["--data", data, "--out", tmp_path / "out", "--model", model, "--against", predictions(data)]
+    assert main(["evaluate", *map(str, arguments)]) == 0
     metrics = json.loads((tmp_path / "out" / "metrics.json").read_text())
     assert (metrics["pictures"], metrics["left_out_as_trained_on"]) == (5, ["6.png"])
     assert (metrics["METEOR"], metrics["missing"]["METEOR"]) == (None, "Java is not installed.")
     assert metrics["against"]["Bleu_4"]["other"] == pytest.approx(1)
-    assert {"picture": "7.png", "training_picture": "1.png", "similarity": pytest.approx(1, abs=1e-4)} in metrics[
-        "baselines"
-    ]["nearest_training"]["near_duplicates"]
+    assert f"minus theirs.json: {metrics['against']['CIDEr']['difference']:+.3f}" in capsys.readouterr().out
+    twins = metrics["baselines"]["nearest_training"]["near_duplicates"]
+    assert {"picture": "7.png", "training_picture": "1.png", "similarity": pytest.approx(1, abs=1e-4)} in twins
     assert set(metrics["by_scene"]) == {"red", "green", "blue"}
     assert sum(metrics["steps"]["histogram"]) == pytest.approx(1)
     assert len((tmp_path / "out" / "results.jsonl").read_text().splitlines()) == 5

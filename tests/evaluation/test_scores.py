@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,7 @@ from fixtures import need, real_data
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider as TheirCider
 from pycocoevalcap.rouge.rouge import Rouge
+from pycocoevalcap.spice import spice
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from rsic_core import InputError
@@ -77,6 +79,31 @@ def test_a_missing_broken_or_stuck_java_gives_a_reason(tmp_path, monkeypatch, sc
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match=message):
         java_score("METEOR", CAPTIONS, REFERENCES, timeout=3 if "sleep" in (script or "") else 60)
+
+
+COUNTS_WORDS = """
+import json, sys
+job = json.load(open(sys.argv[4]))
+scores = [{"image_id": entry["image_id"], "scores": {"All": {"f": len(entry["test"].split())}}} for entry in job]
+json.dump(scores[::-1], open(sys.argv[sys.argv.index("-out") + 1], "w"))
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in for Java is a script")
+def test_spice_goes_through_pycocoevalcap_in_order(tmp_path, monkeypatch):
+    """Java and CoreNLP are stand-ins, so this checks the way there and back, and not the metric."""
+    copy = tmp_path / "pycocoevalcap" / "spice"
+    shutil.copytree(os.path.dirname(spice.__file__), copy, ignore=shutil.ignore_patterns("*.jar"))
+    (tmp_path / "java").write_text(f"#!{sys.executable}{COUNTS_WORDS}")
+    (tmp_path / "java").chmod(0o755)
+    monkeypatch.setattr(spice, "__file__", str(copy / "spice.py"))
+    for name in ("PATH", "PYTHONPATH"):
+        monkeypatch.setenv(name, str(tmp_path))
+    with pytest.raises(InputError, match="CoreNLP is not installed"):
+        java_score("SPICE", ["a plane"], REFERENCES[:1])
+    for name in ("stanford-corenlp-3.6.0.jar", "stanford-corenlp-3.6.0-models.jar"):
+        (copy / "lib" / name).touch()
+    assert java_score("SPICE", ["a\nplane", "", "a plane is here, too."], REFERENCES[:1] * 3) == (8 / 3, [2, 1, 5])
 
 
 def test_one_picture_is_weighted_by_a_stated_corpus_or_refused():
