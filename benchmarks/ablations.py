@@ -8,6 +8,7 @@ import numpy as np
 
 from rsic_core import Captioner
 from rsic_core.datasets import load_captions
+from rsic_core.evaluation.baselines import copied_share
 from rsic_core.evaluation.intervals import Scored
 from rsic_core.evaluation.scores import Cider
 from rsic_core.explanation import Observation
@@ -42,7 +43,8 @@ def trained(data: str, preset: str, settings: Sequence[str], runs: Path) -> Path
 
 class Comparisons:
     def __init__(self, data: str, runs: Path) -> None:
-        self._data, self._runs, self._samples = data, runs, load_captions(data).split("val")
+        self._data, self._runs = data, runs
+        self._train, self._samples = map(load_captions(data).split, ("train", "val"))
         self._references = [sample.captions for sample in self._samples]
         self._cider = Cider(self._references)
         self._seen: dict[object, list[Observation]] = {}
@@ -70,7 +72,9 @@ class Comparisons:
 
     def _compared(self, outputs: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         scored = [Scored(output["captions"], self._references, self._cider) for output in outputs.values()]
-        return {
-            name: output | own.scores() | {"paired": own is not scored[0] and own.minus(scored[0])["CIDEr"]}
-            for (name, output), own in zip(outputs.items(), scored, strict=True)
-        }
+        for output, own in zip(outputs.values(), scored, strict=True):
+            output |= own.scores() | {
+                "paired": own is not scored[0] and own.minus(scored[0])["CIDEr"],
+                "copied": copied_share(output["captions"], self._train),
+            }
+        return outputs

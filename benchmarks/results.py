@@ -58,14 +58,13 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="holds UCM_captions, RSICD and overhead_boxes")
     parser.add_argument("--runs", type=Path, default=Path("runs/results"))
     parser.add_argument("--dota", default="yolo26n-obb.pt", help="a local copy spares the download")
-    parser.add_argument("--no-ablations", action="store_true", help="leave out the ten training runs")
     options = parser.parse_args()
     groups = {
         group: {name: metrics_of(evaluation, options.runs) for name, evaluation in rows.items()}
         for group, rows in evaluations(options.data, options.dota).items()
     }
     comparisons = Comparisons(str(options.data / "UCM_captions"), options.runs)
-    studies = {preset: comparisons.study(preset) for preset in STUDIES if not options.no_ablations}
+    studies = {preset: comparisons.study(preset) for preset in STUDIES}
     sweeps = {model: comparisons.sweep(model) for model in SWEEPS}
 
     environment = Environment(trim_blocks=True, keep_trailing_newline=True)
