@@ -2,8 +2,6 @@
 
 import argparse
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -14,10 +12,11 @@ from gradio_client import Client, handle_file
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.running import running_app
+from benchmarks.running import rsic, running_app
 from benchmarks.timing import milliseconds, row
 from rsic_core import Captioner
 from rsic_core.batch import find_pictures
+from rsic_core.datasets import spread
 from rsic_core.imagery import read_picture
 
 _EXPORTS = ("json", "html", "gif", "png", "svg", "pdf")
@@ -56,11 +55,8 @@ def in_python(inputs: Inputs, folder: Path) -> None:
 
 
 def on_the_command_line(inputs: Inputs) -> None:
-    def caption(file: Path) -> None:
-        subprocess.run([sys.executable, "-m", "rsic_cli", "caption", "--json", file], capture_output=True, check=True)
-
     for name, files in inputs.items():
-        timed("Command line", name, caption, files[:4])
+        timed("Command line", name, partial(rsic, "caption", "--json"), files[:4])
 
 
 def through_the_api(inputs: Inputs) -> None:
@@ -106,7 +102,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="at least 600 small pictures")
     files = find_pictures([parser.parse_args().folder])
     with tempfile.TemporaryDirectory() as folder:
-        inputs = write_inputs(files[:: len(files) // 600], Path(folder))
+        inputs = write_inputs(spread(files, 600), Path(folder))
         in_python(inputs, Path(folder))
         on_the_command_line(inputs)
         through_the_api(inputs)

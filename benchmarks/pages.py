@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -13,7 +11,8 @@ from statistics import median
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.running import megabytes, running_app
+from benchmarks.running import megabytes, rsic, running_app
+from benchmarks.timing import seconds
 from rsic_core import Captioner
 from rsic_core.datasets import Sample
 from rsic_core.evaluation.results import RESULTS_FILE, PictureResult
@@ -79,9 +78,7 @@ def review_page(page: Page, folder: Path) -> None:
 
 
 def main() -> None:
-    start = time.monotonic()
-    subprocess.run([sys.executable, "-m", "rsic_cli", "--help"], capture_output=True, check=True)
-    print(f"rsic --help: {time.monotonic() - start:.2f} s")
+    print(f"rsic --help: {seconds(lambda: rsic('--help')):.2f} s")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
             viewport={"width": 1280, "height": 800}

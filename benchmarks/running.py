@@ -1,4 +1,4 @@
-"""Starts the app as a user would, for the benchmarks that measure it from outside."""
+"""Runs commands and the app as a user would, for the benchmarks that measure them from outside."""
 
 import socket
 import subprocess
@@ -9,6 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psutil
+
+
+def rsic(*arguments: object) -> None:
+    subprocess.run([sys.executable, "-m", "rsic_cli", *map(str, arguments)], stdout=subprocess.DEVNULL, check=True)
 
 
 @contextmanager

@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import subprocess
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,9 +12,11 @@ from typing import Any
 from PIL import Image
 
 from benchmarks.plain import PlainDecoder, PlainEncoder, sheet
+from benchmarks.running import rsic
 from benchmarks.timing import milliseconds, row, seconds
 from rsic_core import Captioner
 from rsic_core.batch import find_pictures
+from rsic_core.datasets import spread
 from rsic_core.imagery import read_picture
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.ultralytics_setup import YOLO, process_unchanged
@@ -60,6 +60,11 @@ class Plain:
         sheet(*self.caption(file))
         self.detect(file)
 
+    def folder(self, files: Sequence[Path]) -> None:
+        for file in files:
+            self.caption(file)
+            self.detect(file)
+
     def parts(self, files: Sequence[Path]) -> Parts:
         images = list(map(_open, files))
         return {
@@ -82,11 +87,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="at least 1,000 small pictures")
     parser.add_argument("weights", type=Path, help="a local yolo26n-obb.pt, for the plain pipeline")
     options = parser.parse_args()
-    files = find_pictures([options.folder])
-    files = files[:: max(1, len(files) // 1000)][:1000]
-    few = files[:: len(files) // (_ROUNDS * _PICTURES_A_ROUND)]
+    files = spread(find_pictures([options.folder]), 1000)
+    few, baseline = spread(files, _ROUNDS * _PICTURES_A_ROUND), Plain(options.weights)
     sides: list[Callable[[Sequence[Path]], Parts]] = [
-        Plain(options.weights).parts,
+        baseline.parts,
         partial(rsic_parts, Captioner.load(), Captioner.load(detector=None)),
     ]
     times: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
@@ -94,13 +98,13 @@ def main() -> None:
         for side, parts in enumerate(sides):
             for name, (work, inputs) in parts(few[turn::_ROUNDS]).items():
                 times[name][side].append(milliseconds(work, inputs))
-    medians = {name: (median(plain), median(ours)) for name, (plain, ours) in times.items()}
-
-    command = [sys.executable, "-m", "rsic_cli", "caption", "--json", *map(str, files)]
-    ours = 1000 * seconds(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True)) / len(files)
-    medians[f"a picture of {len(files):,}"] = medians["caption"][0] + medians["detector"][0], ours
-    for name, (plain, ours) in medians.items():
-        row(name, f"{plain:.1f} ms", f"{ours:.1f} ms", f"{plain / ours:.1f}x")
+        share, folder = files[turn::_ROUNDS], times[f"a picture of {len(files):,}"]
+        folder[0].append(1000 * seconds(partial(baseline.folder, share)) / len(share))
+        folder[1].append(1000 * seconds(partial(rsic, "caption", "--json", *files)) / len(files))
+    for name, (plain, ours) in times.items():
+        ratios = sorted(theirs / own for theirs, own in zip(plain, ours, strict=True))
+        span = f"{ratios[0]:.1f} to {ratios[-1]:.1f}"
+        row(name, f"{median(plain):.1f} ms", f"{median(ours):.1f} ms", f"{median(ratios):.1f}x", span)
 
 
 if __name__ == "__main__":

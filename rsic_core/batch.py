@@ -14,11 +14,9 @@ from rsic_core.errors import InputError
 from rsic_core.explanation import Observation
 from rsic_core.imagery import SUFFIXES, Raster
 from rsic_core.imagery.tiles import is_large
-from rsic_core.models.cores import in_parallel
+from rsic_core.models.cores import in_batches
 from rsic_core.scene import Scene, geojson
 from rsic_core.storage import file_hash, key_of, write_text
-
-_BATCH = 16
 
 Result = dict[str, Any]  # a picture's or a scene's JSON, or {"file", "error"}
 
@@ -46,18 +44,17 @@ class Job:
     bands: Sequence[int] | None = None
 
     def run(self, files: Iterable[Path]) -> Iterator[Result]:
-        waiting: list[tuple[Path, str, Observation]] = []
-        for path, key, outcome in in_parallel(self._attempt, files, _BATCH):
-            if isinstance(outcome, Observation):
-                waiting.append((path, key, outcome))
-                if len(waiting) < _BATCH:
-                    continue
-            yield from self._flush(waiting)
-            if isinstance(outcome, Scene):
-                yield self._scan(path, key, outcome)
-            elif isinstance(outcome, dict):
-                yield outcome
-        yield from self._flush(waiting)
+        for path, key, outcome in in_batches(self._describe, files):
+            yield self._scan(path, key, outcome) if isinstance(outcome, Scene) else outcome
+
+    def _describe(self, files: list[Path]) -> list[tuple[Path, str, Result | Scene]]:
+        """Scenes are only opened, since a scan takes all the cores."""
+        started = list(map(self._attempt, files))
+        results = self.captioner.explain_many(seen for *_, seen in started if isinstance(seen, Observation))
+        return [
+            (path, key, self._finish(path, key, next(results).to_dict()) if isinstance(seen, Observation) else seen)
+            for path, key, seen in started
+        ]
 
     def _attempt(self, path: Path) -> tuple[Path, str, Result | Scene | Observation]:
         try:
@@ -82,13 +79,6 @@ class Job:
             return key, Scene(self.captioner, raster, self.tile_size)
         with raster:
             return key, self.captioner.observe(raster.read())
-
-    def _flush(self, waiting: list[tuple[Path, str, Observation]]) -> Iterator[Result]:
-        for (path, key, _), result in zip(
-            waiting, self.captioner.explain_many(seen for *_, seen in waiting), strict=True
-        ):
-            yield self._finish(path, key, result.to_dict())
-        waiting.clear()
 
     def _scan(self, path: Path, key: str, scene: Scene) -> Result:
         try:

@@ -11,7 +11,7 @@ from rsic_core.errors import InputError
 from rsic_core.explanation import Explanation, Observation, Source, Step, Word
 from rsic_core.imagery import ImageLike, Raster, read_picture
 from rsic_core.models.checkpoint import Checkpoint
-from rsic_core.models.cores import in_parallel
+from rsic_core.models.cores import BATCH, in_batches
 from rsic_core.models.detector import BUNDLED, Detector
 from rsic_core.models.features import FeatureExtractor
 from rsic_core.models.objects import COLUMNS, object_table
@@ -88,25 +88,15 @@ class Captioner:
         return self._decode([self.observe(image, bands)], options, given, hidden_objects)[0]
 
     def explain_many(
-        self, images: Iterable[ImageLike | Observation], batch_size: int = 16, options: SearchOptions | None = None
+        self, images: Iterable[ImageLike | Observation], batch_size: int = BATCH, options: SearchOptions | None = None
     ) -> Iterator[Explanation]:
         """Lazy, batched and in order. A bad picture raises its error after the results before it."""
         if isinstance(images, str | os.PathLike):
             raise InputError("explain_many takes several pictures: use explain for one.")
-        options, batch_size = options or self.options(), max(1, batch_size)
-        batch: list[Observation] = []
+        search = options or self.options()
         # Each is read before the next is asked for, since the caller may then reuse its array or file.
-        pictures = (image if isinstance(image, Observation) else read_picture(image) for image in images)
-        try:
-            for seen in in_parallel(self.observe, pictures, batch_size):
-                batch.append(seen)
-                if len(batch) >= batch_size:
-                    yield from self._decode(batch, options)
-                    batch = []
-        except InputError:
-            yield from self._decode(batch, options)
-            raise
-        yield from self._decode(batch, options)
+        pictures = (image if isinstance(image, Observation) else read_picture(image).checked() for image in images)
+        yield from in_batches(lambda batch: self._decode(list(map(self.observe, batch)), search), pictures, batch_size)
 
     def explain_scene(
         self, path: str | os.PathLike[str], tile_size: int | None = None, bands: Sequence[int] | None = None
@@ -129,8 +119,6 @@ class Captioner:
     def _decode(
         self, batch: list[Observation], options: SearchOptions, given: Sequence[str] = (), hidden: Collection[int] = ()
     ) -> list[Explanation]:
-        if not batch:
-            return []
         tables, read = zip(*(object_table(o.objects, o.picture.size, self.config, hidden) for o in batch), strict=True)
         features = np.stack([seen.features for seen in batch], dtype=np.float32)
         remember, next_word = self._graphs

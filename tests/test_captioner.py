@@ -7,6 +7,7 @@ from fixtures import EXAMPLES, example, noise, tiny_checkpoint
 from PIL import Image
 
 from rsic_core import Captioner, InputError
+from rsic_core.models.cores import core_count
 from rsic_core.storage import ASSETS, file_hash
 
 TANKS = EXAMPLES / "storage_tanks.jpg"
@@ -45,8 +46,8 @@ def test_a_result_is_the_same_alone_and_in_a_batch(bundled):
 
 def test_explain_many_is_lazy_and_yields_the_results_before_a_bad_picture(tiny):
     taken = []
-    next(tiny.explain_many((taken.append(n) or noise(seed=n) for n in range(99)), batch_size=2))
-    assert len(taken) <= 4  # its batch, and the next
+    next(tiny.explain_many((taken.append(n) or noise(seed=n) for n in range(999)), batch_size=2))
+    assert len(taken) <= 2 * 2 * core_count()  # two batches a core
     results = tiny.explain_many([TANKS, "nowhere.png"])
     assert next(results).picture.name == TANKS.name
     with pytest.raises(InputError, match="nowhere"):

@@ -6,12 +6,15 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from rsic_core.datasets.layouts import caption_files, hub_records, read_records
 from rsic_core.datasets.records import Record
 from rsic_core.errors import InputError
 from rsic_core.storage import cache_folder, key_of
 from rsic_core.text import tokenize
+
+T = TypeVar("T")
 
 SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {"restval": "train", "training": "train", "dev": "val", "valid": "val", "validation": "val"}
@@ -46,7 +49,7 @@ class CaptionSet:
         return "\n".join(lines)
 
 
-def spread(samples: Sequence[Sample], count: int) -> list[Sample]:
+def spread(samples: Sequence[T], count: int) -> list[T]:
     """At most `count` samples, evenly spaced, since sets are often sorted by class."""
     count = min(count, len(samples))
     return [samples[index * (len(samples) - 1) // max(1, count - 1)] for index in range(count)]

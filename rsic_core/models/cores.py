@@ -10,6 +10,8 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+BATCH = 4  # on a CPU, the decoder gains nothing from more pictures at once
+
 _working: set[Future] = set()
 
 
@@ -45,3 +47,23 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int = 16) -> 
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_batches(work: Callable[[list[T]], Iterable[R]], items: Iterable[T], size: int = BATCH) -> Iterator[R]:
+    """`in_parallel` for work that takes several items at once, and gives a result for each."""
+
+    def batches() -> Iterator[list[T]]:
+        batch: list[T] = []
+        try:
+            for item in items:
+                batch.append(item)
+                if len(batch) >= size:
+                    yield batch
+                    batch = []
+        except Exception:
+            yield batch
+            raise
+        yield batch
+
+    for results in in_parallel(work, filter(None, batches()), 2 * core_count()):
+        yield from results

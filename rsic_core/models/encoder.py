@@ -36,13 +36,14 @@ class Encoder(nn.Module):
         if hasattr(self.network, "pre_logits"):
             self.network.pre_logits = nn.Identity()  # VGG's unused dense layers, 120M weights
         for name in ("mean", "std"):
-            self.register_buffer(name, 255 * torch.tensor(self.network.pretrained_cfg[name]), persistent=False)
+            levels = 255 * torch.tensor(self.network.pretrained_cfg[name])
+            self.register_buffer(name, levels[:, None, None], persistent=False)
         if tuned:
             self.load_state_dict(load_file(tuned))
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(pictures, size, size, 3) uint8 -> (pictures, cells, feature_size), row by row."""
-        features = self.network.forward_features(((pixels.float() - self.mean) / self.std).permute(0, 3, 1, 2))
+        features = self.network.forward_features((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.std)
         if features.ndim == 4:
             return features.flatten(2).transpose(1, 2)
         return features[:, self.network.num_prefix_tokens :]
