@@ -1,6 +1,7 @@
 """Puts the pages together and serves them."""
 
 import atexit
+import gc
 import hmac
 import os
 import shutil
@@ -63,6 +64,7 @@ class Server:
         with app.route("Review", "/review"):
             review.build(bench, review.Desks(store, accounts), tags)
 
+        gc.freeze()  # a full collection would walk Gradio's own objects, and stall every visitor for 0.1 s
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that uploads are removed
         app.queue(max_size=_QUEUE, api_open=False).launch(
             server_name=host,

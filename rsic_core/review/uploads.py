@@ -6,7 +6,6 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from rsic_core.datasets import Sample, load_captions
@@ -15,6 +14,7 @@ from rsic_core.evaluation.results import PictureResult, read_references
 from rsic_core.evaluation.scores import Cider
 from rsic_core.evaluation.suspicion import Suspicion
 from rsic_core.imagery import SUFFIXES
+from rsic_core.models.cores import in_parallel
 from rsic_core.review.items import add_item
 from rsic_core.review.store import Store
 from rsic_core.storage import file_hash, key_of
@@ -43,19 +43,21 @@ class Upload:
         self._key = key_of(contents, captioner.model_source, captioner.detector_source)
 
     def advance(self, store: Store, count: int = 4) -> None:
-        for sample in self.samples[self.done : self.done + count]:
-            try:
-                self._bench.open(sample.path)
-                result = self._bench.run(partial(self._explain, sample), wait=True)
-            except InputError as error:
-                self.problems.append(str(error))
+        samples = self.samples[self.done : self.done + count]
+        for result in self._bench.run(lambda: list(in_parallel(self._explain, samples)), wait=True):
+            if isinstance(result, InputError):
+                self.problems.append(str(result))
             else:
                 self.collection = add_item(store, self._key, self._name, result)
             self.done += 1
 
-    def _explain(self, sample: Sample) -> PictureResult:
+    def _explain(self, sample: Sample) -> PictureResult | InputError:
         captioner = self._bench.captioner()
-        seen = captioner.observe(sample.path)
+        try:
+            with self._bench.open(sample.path) as raster:
+                seen = captioner.observe(raster.read())
+        except InputError as error:
+            return error
         suspicion = self._suspicion(read_references(captioner, seen, sample.captions))
         return PictureResult.explained(sample, captioner.explain(seen), suspicion, self._cider)
 
