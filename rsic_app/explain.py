@@ -1,7 +1,6 @@
 """The explain page and the /explain API."""
 
 import base64
-import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from rsic_core.errors import InputError
 from rsic_core.imagery import read_picture
 from rsic_core.progress import under_way
 from rsic_core.questions import Question, mark_changes
-from rsic_core.storage import EXAMPLES
+from rsic_core.storage import EXAMPLES, json_line
 from rsic_core.viewer import viewer_data
 from rsic_core.workbench import Subject, Workbench
 
@@ -71,9 +70,8 @@ def build(bench: Workbench) -> None:
 
     def export_scene(key: str, kind: str) -> str:
         scene = bench.scene(key)
-        return base64.b64encode(
-            json.dumps(scene.to_geojson() if kind == "geojson" else scene.to_dict()).encode()
-        ).decode()
+        text = json_line(scene.to_geojson()) if kind == "geojson" else scene.to_json()
+        return base64.b64encode(text.encode()).decode()
 
     start = {
         "models": list(bench.models),

@@ -1,6 +1,5 @@
 """Caption pictures, or all the pictures in folders. The exit status is 1 if any of them failed."""
 
-import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -33,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from rsic_core.batch import Job, find_pictures, own_share
     from rsic_core.captioner import Captioner
+    from rsic_core.storage import json_line
 
     files = own_share(find_pictures(options.paths))
     job = Job(Captioner.load(options.model, options.detector), options.out, options.tile_size, options.bands)
@@ -42,7 +42,7 @@ def run(options: Namespace) -> int:
             failed = True
             print(result["error"], file=sys.stderr)
         if options.json:
-            _print_whole(json.dumps(result, separators=(",", ":")))
+            _print_whole(json_line(result))
         elif "error" not in result:
             _print_text(result)
     return int(failed)

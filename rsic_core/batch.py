@@ -16,7 +16,7 @@ from rsic_core.imagery import SUFFIXES, Raster
 from rsic_core.imagery.tiles import is_large
 from rsic_core.models.cores import in_batches
 from rsic_core.scene import Scene, geojson
-from rsic_core.storage import file_hash, key_of, write_text
+from rsic_core.storage import file_hash, json_line, key_of, write_text
 
 Result = dict[str, Any]  # a picture's or a scene's JSON, or {"file", "error"}
 
@@ -34,6 +34,12 @@ def find_pictures(paths: Iterable[Path]) -> list[Path]:
 def own_share(files: Sequence[Path]) -> Sequence[Path]:
     """This process's files, when `torchrun` has started several."""
     return files[int(os.environ.get("RANK", 0)) :: int(os.environ.get("WORLD_SIZE", 1))]
+
+
+def _failure(path: Path, error: InputError) -> Result:
+    """Bytes of a name that are not UTF-8 are spelt out, since JSON cannot hold them."""
+    parts = {"file": path, "error": error}
+    return {key: str(part).encode(errors="backslashreplace").decode() for key, part in parts.items()}
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ class Job:
         try:
             return path, *self._start(path)
         except InputError as error:
-            return path, "", {"file": str(path), "error": str(error)}
+            return path, "", _failure(path, error)
 
     def _start(self, path: Path) -> tuple[str, Result | Scene | Observation]:
         raster, key = Raster(path, self.bands), ""
@@ -90,7 +96,7 @@ class Job:
                     bar.update(len(scene.advance()))
                 return self._finish(path, key, scene.to_dict())
         except InputError as error:
-            return {"file": str(path), "error": str(error)}
+            return _failure(path, error)
 
     def _finish(self, path: Path, key: str, result: Result) -> Result:
         result["file"] = str(path)
@@ -98,10 +104,10 @@ class Job:
             result["key"] = key
             with Raster(path) as raster:
                 if raster.georeference:
-                    write_text(self._target(path, "geojson"), json.dumps(geojson(result, raster)))
+                    write_text(self._target(path, "geojson"), json_line(geojson(result, raster)))
                 else:
                     self._target(path, "geojson").unlink(missing_ok=True)
-            write_text(self._target(path, "json"), json.dumps(result, separators=(",", ":")))
+            write_text(self._target(path, "json"), json_line(result))
         return result
 
     def _stored(self, path: Path) -> Result:

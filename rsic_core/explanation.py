@@ -1,6 +1,5 @@
 """A caption with the record of how the model arrived at it."""
 
-import json
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -12,6 +11,7 @@ import numpy as np
 from rsic_core.imagery import Picture
 from rsic_core.models.objects import DetectedObject
 from rsic_core.models.search import SearchOptions
+from rsic_core.storage import json_line
 from rsic_core.viewer import notebook_frame, standalone_page
 
 
@@ -101,7 +101,7 @@ class Explanation:
         }
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), separators=(",", ":"))
+        return json_line(self.to_dict())
 
     def to_html(self) -> str:
         """The viewer as one page that works offline."""

@@ -1,6 +1,5 @@
 """A large scene, described tile by tile without ever being held in memory."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -16,6 +15,7 @@ from rsic_core.imagery.tiles import Window, tile_grid, tile_size_for, with_margi
 from rsic_core.models.cores import in_parallel
 from rsic_core.models.merging import Sighting, merge_sightings, moved
 from rsic_core.models.objects import DetectedObject, ranked
+from rsic_core.storage import json_line
 
 if TYPE_CHECKING:
     from rsic_core.captioner import Captioner
@@ -106,7 +106,7 @@ class Scene:
         }
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), separators=(",", ":"))
+        return json_line(self.to_dict())
 
     def to_geojson(self) -> dict[str, Any]:
         return geojson(self.to_dict(), self.raster)

@@ -58,6 +58,13 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def json_line(value: object) -> str:
+    """Compact and in ASCII. A result holds ten thousand numbers, which the json module writes five times as slowly."""
+    from pydantic_core import to_json
+
+    return to_json(value, ensure_ascii=True).decode()
+
+
 def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 

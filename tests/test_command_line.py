@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 
 import pytest
 from affine import Affine
@@ -58,6 +59,16 @@ def test_a_folder_goes_on_past_a_bad_file_and_resumes_by_content(folder, tiny_mo
     assert run()[1][:4] == first[:4]
     assert list(filter(None, observed)) == ["z.PNG"]
     assert all(line["detector"] is None for line in run("--detector", "none")[1] if "error" not in line)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf_8_is_reported_and_the_rest_go_on(tiny_model, tmp_path, capsys):
+    for name in (os.fsdecode(b"caf\xe9.png"), "é林.png"):
+        Image.fromarray(noise()).save(tmp_path / name)
+    assert main(["caption", str(tmp_path), "--json", "--model", str(tiny_model)]) == 1
+    bad, good = map(json.loads, capsys.readouterr().out.encode("ascii").splitlines())
+    assert "is not UTF-8 text: rename" in bad["error"]
+    assert (good["file"], bool(good["caption"])) == (str(tmp_path / "é林.png"), True)
 
 
 def test_two_processes_share_a_folder(folder, tiny_model):
