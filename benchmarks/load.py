@@ -32,10 +32,8 @@ def main() -> None:
         connection, choices = Client(url, verbose=False, analytics_enabled=False), random.Random(number)
         while time.monotonic() < end:
             kind = "scene" if number == 0 else "bad file" if choices.random() < 0.1 else "picture"
-            path, index = (
-                folder / f"{number}-{time.monotonic_ns()}.png",
-                choices.randrange(len(crops)),
-            )  # a new name defeats caches
+            path = folder / f"{number}-{time.monotonic_ns()}.png"  # a new name defeats caches
+            index = choices.randrange(len(crops))
             if kind == "picture":
                 crops[index].save(path, compress_level=1)
             else:

@@ -13,7 +13,7 @@ from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
 from rsic_core.explanation import Observation
 from rsic_core.imagery import SUFFIXES, Raster
-from rsic_core.imagery.tiles import is_large
+from rsic_core.imagery.tiles import is_tiled
 from rsic_core.models.cores import in_batches
 from rsic_core.scene import Scene, geojson
 from rsic_core.storage import file_hash, json_line, key_of, write_text
@@ -46,7 +46,7 @@ def _failure(path: Path, error: InputError) -> Result:
 class Job:
     captioner: Captioner
     out: Path | None = None  # gets a .json for each picture, and a .geojson if it is georeferenced
-    tile_size: int | None = None  # 0 describes every picture as one; None tiles the large ones
+    tile_size: int | None = None  # see `is_tiled`
     bands: Sequence[int] | None = None
 
     def run(self, files: Iterable[Path]) -> Iterator[Result]:
@@ -81,7 +81,7 @@ class Job:
             )
             if (stored := self._stored(path)).get("key") == key:
                 return key, stored | {"file": str(path)}
-        if self.tile_size or (self.tile_size is None and is_large(raster)):
+        if is_tiled(raster, self.tile_size):
             return key, Scene(self.captioner, raster, self.tile_size)
         with raster:
             return key, self.captioner.observe(raster.read())

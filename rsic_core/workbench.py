@@ -14,7 +14,7 @@ from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
 from rsic_core.explanation import Explanation, Observation
 from rsic_core.imagery import Raster
-from rsic_core.imagery.tiles import is_large
+from rsic_core.imagery.tiles import is_tiled
 from rsic_core.models.checkpoint import bundled_models
 from rsic_core.models.detector import BUNDLED, DOTA
 from rsic_core.questions import Question
@@ -95,8 +95,8 @@ class Workbench:
         return self.run(lambda: question.put(captioner, seen))
 
     def scene_of(self, raster: Raster, captioner: Captioner, tile_size: int | None = None) -> Scene | None:
-        """None where the picture is described as one: it is small, or `tile_size` is 0."""
-        if tile_size == 0 or (tile_size is None and not is_large(raster)):
+        """None where the picture is described as one."""
+        if not is_tiled(raster, tile_size):
             return None
         scene = Scene(captioner, raster, tile_size)
         if len(scene.grid) > self.limits.tiles:

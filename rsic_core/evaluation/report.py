@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from rsic_core.evaluation.intervals import NAMES
 from rsic_core.evaluation.results import PictureResult
 from rsic_core.imagery import read_picture
-from rsic_core.storage import write_text
+from rsic_core.storage import read_text, write_text
 
 _SHOWN = 8
 
@@ -27,7 +27,7 @@ def write_report(metrics: dict[str, Any], results: Sequence[PictureResult], path
         span=lambda bounds: "{:.3f} to {:.3f}".format(*bounds),
         thumbnail=lambda file: read_picture(file).to_data_url(224),
     )
-    page = environment.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
+    page = environment.from_string(read_text(Path(__file__).with_name("report.html")))
     groups = {"Best pictures": ordered[::-1][:_SHOWN], "Worst pictures": ordered[:_SHOWN]}
     plots = {axes.get_title(): _data_url(axes) for axes in _plots(metrics, results)}
     write_text(path, page.render(m=metrics, names=[*NAMES, "METEOR", "SPICE"], groups=groups, plots=plots))

@@ -64,9 +64,8 @@ class Detector:
         rows[:, :4] *= np.tile(size / (width, height), 2)
         rows = rows[self._survivors(rows)]
         cos, sin = np.cos(rows[:, 4]), np.sin(rows[:, 4])
-        corners = rows[:, None, :2] + (_CORNERS * rows[:, None, 2:4]) @ np.array([[cos, sin], [-sin, cos]]).transpose(
-            2, 0, 1
-        )
+        turns = np.array([[cos, sin], [-sin, cos]]).transpose(2, 0, 1)  # (boxes, 2, 2)
+        corners = rows[:, None, :2] + (_CORNERS * rows[:, None, 2:4]) @ turns
         low, high = corners.min(1).clip(0, size), corners.max(1).clip(0, size)
         sides = (rows[:, 2:4] if self._oriented else high - low) / size
         columns = (x[(high > low).all(1)].tolist() for x in (rows[:, 5:], np.hstack([low, high]), sides, corners))

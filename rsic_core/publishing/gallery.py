@@ -11,7 +11,7 @@ from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
 from rsic_core.explanation import Observation
 from rsic_core.imagery import Picture, Raster
-from rsic_core.imagery.tiles import is_large
+from rsic_core.imagery.tiles import is_tiled
 from rsic_core.scene import Scene
 from rsic_core.storage import ASSETS, EXAMPLES, read_text, require_empty, write_text
 from rsic_core.viewer import STYLE, standalone_page
@@ -29,7 +29,7 @@ def write_gallery(captioner: Captioner, files: Sequence[Path], out: Path, title:
             try:
                 with Raster(path) as raster:
                     yield from (
-                        Scene(captioner, raster).observations() if is_large(raster) else [raster.read().checked()]
+                        Scene(captioner, raster).observations() if is_tiled(raster) else [raster.read().checked()]
                     )
             except InputError as error:
                 problems.append(str(error))
