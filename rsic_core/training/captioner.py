@@ -142,12 +142,15 @@ class Run:
         self.examples = [
             examples_of(samples, self.contents, checkpoint.vocabulary, recipe) for samples in self.train_sets
         ]
+        inputs = partial(self._inputs, encoder=average.encoder)
+        measure = partial(validate, average.network, checkpoint.vocabulary, self.val_sets, inputs)
+        if self.source and self.val_sets and not history and accelerator.is_main_process:
+            print(f"Before tuning: {measure(math.nan).on_val}", flush=True)
 
         for epoch in range(len(history), recipe.epochs):
             loss = self._epoch(epoch, parallel, average, optimizer)
             if accelerator.is_main_process:
-                inputs = partial(self._inputs, encoder=average.encoder)
-                history.append(validate(average.network, checkpoint.vocabulary, self.val_sets, inputs, loss))
+                history.append(measure(loss))
                 print(f"Epoch {epoch + 1}/{recipe.epochs}: {history[-1]}", flush=True)
                 self._save(history, average, best)
                 with atomic(resume) as file:

@@ -30,12 +30,14 @@ class Epoch:
     def score(self) -> float:
         return sum(self.cider.values()) / max(1, len(self.cider))
 
-    def __str__(self) -> str:
-        if not self.cider:
-            return f"loss {self.loss:.3f}"
+    @property
+    def on_val(self) -> str:
         cider = ", ".join(f"{name} {value:.3f}" for name, value in self.cider.items())
         steps = " ".join(f"{count}:{share:.0%}" for count, share in enumerate(self.steps))
-        return f"loss {self.loss:.3f} | val CIDEr {cider} | steps {steps} | map entropy {self.entropy:.2f}"
+        return f"val CIDEr {cider} | steps {steps} | map entropy {self.entropy:.2f}"
+
+    def __str__(self) -> str:
+        return f"loss {self.loss:.3f}" + f" | {self.on_val}" * bool(self.cider)
 
 
 def validate(

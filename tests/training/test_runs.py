@@ -65,6 +65,14 @@ def test_a_model_learns_and_then_learns_new_words(data, tmp_path):
     }
 
 
+def test_a_fine_tune_first_says_how_good_its_start_was(data, tmp_path, capsys):
+    first = Checkpoint.open(train(data, tmp_path / "first", "epochs=1"))
+    assert "Before" not in capsys.readouterr().out
+    train(data, tmp_path / "second", "epochs=1", init=str(first.folder))
+    score = first.training()["history"][0]["cider"]["colours"]
+    assert f"Before tuning: val CIDEr colours {score:.3f}" in capsys.readouterr().out
+
+
 def test_a_stopped_run_resumes_exactly(data, tmp_path, monkeypatch):
     whole, calls, load = train(data, tmp_path / "whole"), iter(range(3)), training.load_batch
     with monkeypatch.context() as patch, pytest.raises(StopIteration):
