@@ -37,7 +37,7 @@ def default_epoch(samples: list[Sample], init: str | None) -> float:
             Path(name, file := f"{number}{sample.path.suffix}").write_bytes(sample.path.read_bytes())
             rows.append(json.dumps({"file": file, "captions": sample.captions, "split": "train"}))
         Path(name, "captions.jsonl").write_text("\n".join(rows))
-        settings = ["epochs=1", f"captions={len(samples[0].captions)}"]
+        settings = ["epochs=1", "least_pictures=0", f"captions={len(samples[0].captions)}"]
         return seconds(Run([name], Path(name, "run"), "default", settings, init, "bundled").train)
 
 

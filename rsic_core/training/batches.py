@@ -57,9 +57,8 @@ def examples_of(
 def draw_epoch(sets: Sequence[list[Example]], recipe: Recipe, random: np.random.Generator) -> list[Draw]:
     """Shuffled batches of captions of like length. Their number is the same in every epoch."""
     largest, drawn = max(map(len, sets)), []
-    for example in (
-        example for examples in sets for example in examples * round((largest / len(examples)) ** recipe.balance)
-    ):
+    once = [example for examples in sets for example in examples * round((largest / len(examples)) ** recipe.balance)]
+    for example in once * max(1, round(recipe.least_pictures / len(once))):
         chosen = random.choice(len(example.odds), recipe.captions, p=example.odds)
         drawn.append((example, [example.sentences[index] for index in chosen]))
     drawn = [drawn[index] for index in random.permutation(len(drawn))]

@@ -70,7 +70,7 @@ class Run:
         config, recipe = PRESETS[preset]
         if source:
             config = source.config
-            recipe = replace(recipe, epochs=4, learning_rate=recipe.learning_rate / 4)
+            recipe = replace(recipe, epochs=4, least_pictures=0, learning_rate=recipe.learning_rate / 4)
         config, self.recipe = config, recipe = apply_settings(config, recipe, settings)
 
         sets = [load_captions(location) for location in data]
@@ -229,7 +229,8 @@ class Run:
             return
         if len(held_out) < _CALIBRATED_ON // 4 or self.recipe.encoder_learning_rate:
             return
-        recipe, random = replace(self.recipe, consensus=0, cells=0, object_dropout=0), np.random.default_rng(0)
+        recipe = replace(self.recipe, consensus=0, least_pictures=0, cells=0, object_dropout=0)
+        random = np.random.default_rng(0)
         draws = draw_epoch([examples_of(held_out, self.contents, vocabulary, recipe)], recipe, random)
         calibrate(network, (load_batch(draw, self.cache, config, recipe, random) for draw in draws))
         self.checkpoint.save_weights(network)

@@ -16,6 +16,7 @@ class Recipe:
     captions: int = 2  # drawn for each picture in an epoch
     consensus: float = 1.0  # a caption is drawn by its CIDEr against its picture's captions, to this power
     balance: float = 0.6  # a smaller set is repeated by its size ratio to this power
+    least_pictures: int = 1000  # in an epoch; fewer are repeated, or a new model would get too few steps to learn
     learning_rate: float = 2e-3
     schedule: Literal["cosine", "constant"] = "cosine"
     weight_decay: float = 0.05
@@ -35,6 +36,7 @@ _AS_PUBLISHED = Recipe(
     batch_size=16,  # 32 captions
     consensus=0,
     balance=0,
+    least_pictures=0,
     schedule="constant",
     weight_decay=0,
     averaging=0,

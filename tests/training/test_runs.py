@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -13,14 +14,14 @@ from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.objects import DetectedObject
 from rsic_core.storage import file_hash
 from rsic_core.training import captioner as training
-from rsic_core.training.batches import Batch
+from rsic_core.training.batches import Batch, Example, draw_epoch
 from rsic_core.training.calibration import calibrate
 from rsic_core.training.car_parks import park_cars
 from rsic_core.training.detector import train_detector
 from rsic_core.training.presets import PRESETS, apply_settings
 from rsic_core.training.self_labelling import label_by_captions
 
-QUICK = [*TINY, "batch_size=6", "epochs=3"]
+QUICK = [*TINY, "least_pictures=0", "batch_size=6", "epochs=3"]
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,15 @@ def test_a_model_learns_and_then_learns_new_words(data, tmp_path):
     assert Checkpoint.open(tmp_path / "second").trained_on() == {
         file_hash(f / f"{n}.png")[:16] for f in (data, more) for n in range(12)
     }
+
+
+@pytest.mark.parametrize(
+    ("count", "preset", "drawn"), [(90, "default", 990), (1680, "default", 1680), (90, "objects-paper", 90)]
+)
+def test_a_small_set_is_repeated_evenly_within_an_epoch(count, preset, drawn):
+    examples = [Example(None, str(number), [[1, 2]], np.ones(1)) for number in range(count)]
+    batches = draw_epoch([examples], PRESETS[preset][1], np.random.default_rng(0))
+    assert Counter(example for batch in batches for example, _ in batch) == dict.fromkeys(examples, drawn // count)
 
 
 def test_a_fine_tune_first_says_how_good_its_start_was(data, tmp_path, capsys):
