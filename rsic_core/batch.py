@@ -12,10 +12,11 @@ from tqdm import tqdm
 from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
 from rsic_core.explanation import Observation
+from rsic_core.geojson import write_geojson
 from rsic_core.imagery import SUFFIXES, Raster
 from rsic_core.imagery.tiles import is_tiled
 from rsic_core.models.cores import in_batches
-from rsic_core.scene import Scene, geojson
+from rsic_core.scene import Scene
 from rsic_core.storage import file_hash, json_line, key_of, write_text
 
 Result = dict[str, Any]  # a picture's or a scene's JSON, or {"file", "error"}
@@ -94,7 +95,8 @@ class Job:
             ):
                 while not scene.done:
                     bar.update(len(scene.advance()))
-                return self._finish(path, key, scene.to_dict())
+                result = scene.to_dict()
+            return self._finish(path, key, result)
         except InputError as error:
             return _failure(path, error)
 
@@ -104,7 +106,7 @@ class Job:
             result["key"] = key
             with Raster(path) as raster:
                 if raster.georeference:
-                    write_text(self._target(path, "geojson"), json_line(geojson(result, raster)))
+                    write_geojson(result, raster, self._target(path, "geojson"))
                 else:
                     self._target(path, "geojson").unlink(missing_ok=True)
             write_text(self._target(path, "json"), json_line(result))

@@ -1,15 +1,13 @@
 """A large scene, described tile by tile without ever being held in memory."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from rsic_core.errors import InputError
 from rsic_core.explanation import Observation
+from rsic_core.geojson import to_geojson
 from rsic_core.imagery import Raster
-from rsic_core.imagery.georeference import Point
 from rsic_core.imagery.picture import Box, nothing_to_describe
 from rsic_core.imagery.tiles import Window, tile_grid, tile_size_for, with_margin
 from rsic_core.models.cores import in_parallel
@@ -109,48 +107,8 @@ class Scene:
         return json_line(self.to_dict())
 
     def to_geojson(self) -> dict[str, Any]:
-        return geojson(self.to_dict(), self.raster)
-
-
-def geojson(result: dict[str, Any], raster: Raster) -> dict[str, Any]:
-    """The tiles and boxes of a scene's or a single picture's JSON, in WGS84."""
-    if not raster.georeference:
-        raise InputError(f"{raster.name} is not georeferenced, so it has no GeoJSON.")
-    whole = {
-        "box": (0, 0, raster.width, raster.height),
-        "caption": result.get("caption"),
-        "cautions": result.get("cautions"),
-    }
-    shapes = [{"kind": "tile", **tile} for tile in result.get("tiles", [whole]) if tile["caption"]]
-    shapes += [{"kind": "object", "rank": rank, **found} for rank, found in enumerate(result["objects"], 1)]
-    outlines = [shape.pop("corners", None) or _corners(shape["box"]) for shape in shapes]
-    points = raster.georeference.to_wgs84([point for outline in outlines for point in outline])
-    features = [
-        {
-            "type": "Feature",
-            "properties": shape,
-            "geometry": {"type": "Polygon", "coordinates": [_ring(points[4 * index : 4 * index + 4])]},
-        }
-        for index, shape in enumerate(shapes)
-    ]
-    return {
-        "type": "FeatureCollection",
-        **{key: result[key] for key in ("file", "model", "detector")},
-        "features": features,
-    }
+        return to_geojson(self.to_dict(), self.raster)
 
 
 def _area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
-
-
-def _corners(box: Sequence[float]) -> list[Point]:
-    x0, y0, x1, y1 = box
-    return [(x0, y0), (x1, y0), (x1, y1), (x0, y1)]
-
-
-def _ring(points: list[Point]) -> list[Point]:
-    """Closed and anticlockwise, as GeoJSON asks, and in one piece at the antimeridian."""
-    first = points[0][0]
-    ring = [(round(first + math.remainder(lon - first, 360), 8), round(lat, 8)) for lon, lat in [*points, points[0]]]
-    return ring[::-1] if sum((x1 - x0) * (y1 + y0) for (x0, y0), (x1, y1) in pairwise(ring)) > 0 else ring

@@ -51,6 +51,8 @@ def _matches(first: Sighting, second: Sighting) -> list[tuple[int, int]]:
 
 
 def _joined(parts: list[DetectedObject], size: tuple[int, int]) -> DetectedObject:
+    if len(parts) == 1:
+        return parts[0]
     boxes = np.array([part.box for part in parts])
     low, high = boxes[:, :2].min(0), boxes[:, 2:].max(0)
     areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)

@@ -14,7 +14,7 @@ COLUMNS = 7  # centre x, centre y, width, height, confidence, class, importance
 CLASS = 5  # counted from 1, so that 0 marks an empty slot
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class DetectedObject:
     label: str
     confidence: float
@@ -28,7 +28,7 @@ class DetectedObject:
         return importance_factor(self.confidence, self.width, self.height)
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"importance": self.importance}
+        return {name: getattr(self, name) for name in (*self.__slots__, "importance")}
 
 
 def importance_factor(confidence: float, width: float, height: float) -> float:

@@ -114,15 +114,26 @@ def _export(blueprint: Blueprint, path: Path, quantize: bool) -> None:
             logging.disable(logging.NOTSET)
 
 
+@cache
+def _set_up_runtime() -> None:
+    """All graphs share one pool of working memory, which would otherwise grow to its peak for each."""
+    import onnxruntime as ort
+
+    ort.disable_telemetry_events()
+    memory = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
+    ort.create_and_register_allocator(memory, ort.OrtArenaCfg({}))
+
+
 def _session(path: Path, threads: int) -> Graph:
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
+    _set_up_runtime()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it would keep a plan for every input shape
     options.add_session_config_entry("session.force_spinning_stop", "1")  # the graphs take turns on the same cores
+    options.add_session_config_entry("session.use_env_allocators", "1")
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     # The exporter drops inputs that a variant does not use.
     used = {entry.name: int(entry.name.partition("_")[0]) for entry in session.get_inputs()}

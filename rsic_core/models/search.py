@@ -99,7 +99,8 @@ def beam_search(
                 best[pictures[row]] = Hypothesis(before.words, before.traces, score, ended=True)
         beams = grown
 
-        if not (going := (scores > -np.inf).any(1)).all():
+        ceiling = scores.max(1) / options.max_words**options.length_exponent  # no open beam can end higher
+        if not (going := ceiling > [best[picture].score for picture in pictures]).all():
             beams = [beams[row] for row in np.flatnonzero(going)]
             pictures, words, scores, room, state, *memory = (
                 x[going] for x in (pictures, words, scores, room, state, *memory)
