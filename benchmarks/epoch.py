@@ -1,7 +1,6 @@
 """A training epoch on cached features: the default beside the plain model of `plain.py`, over as many captions."""
 
 import argparse
-import json
 import tempfile
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from PIL import Image
 from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.plain import PlainDecoder, PlainEncoder
+from benchmarks.sets import write_set
 from benchmarks.timing import row, seconds
 from rsic_core.datasets import Sample, load_captions, spread
 from rsic_core.models.checkpoint import Checkpoint
@@ -32,13 +32,9 @@ def plain_epoch(decoder: PlainDecoder, pairs: list[tuple[torch.Tensor, torch.Ten
 def default_epoch(samples: list[Sample], init: str | None) -> float:
     """The whole of `train` is timed: building the model, one epoch, and saving it."""
     with tempfile.TemporaryDirectory() as name:
-        rows = []
-        for number, sample in enumerate(samples):
-            Path(name, file := f"{number}{sample.path.suffix}").write_bytes(sample.path.read_bytes())
-            rows.append(json.dumps({"file": file, "captions": sample.captions, "split": "train"}))
-        Path(name, "captions.jsonl").write_text("\n".join(rows))
+        data = write_set(samples, Path(name, "set"))
         settings = ["epochs=1", "least_pictures=0", f"captions={len(samples[0].captions)}"]
-        return seconds(Run([name], Path(name, "run"), "default", settings, init, "bundled").train)
+        return seconds(Run([str(data)], Path(name, "run"), "default", settings, init, "bundled").train)
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """Each feature through each interface that offers it, on a small picture, a large scene and a folder."""
 
 import argparse
-import json
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.running import rsic, running_app
+from benchmarks.sets import write_set
 from benchmarks.timing import milliseconds, row, seconds
 from rsic_core import Captioner
 from rsic_core.datasets import Sample, load_captions, spread
@@ -34,15 +34,6 @@ def write_mosaics(samples: Sequence[Sample], folder: Path) -> Inputs:
         for path in inputs[name]:
             Image.fromarray(np.vstack([np.hstack([next(tiles) for _ in range(side)]) for _ in range(side)])).save(path)
     return inputs
-
-
-def write_set(samples: Sequence[Sample], folder: Path) -> Path:
-    folder.mkdir()
-    for sample in samples:
-        shutil.copy(sample.path, folder)
-    rows = [{"file": sample.path.name, "captions": sample.captions, "split": "val"} for sample in samples]
-    (folder / "captions.json").write_text(json.dumps(rows))
-    return folder
 
 
 def timed(interface: str, feature: str, work: Callable[..., object], inputs: list) -> None:

@@ -57,7 +57,7 @@ class Job:
     def _describe(self, files: list[Path]) -> list[tuple[Path, str, Result | Scene]]:
         """Scenes are only opened, since a scan takes all the cores."""
         started = list(map(self._attempt, files))
-        results = self.captioner.explain_many(seen for *_, seen in started if isinstance(seen, Observation))
+        results = iter(self.captioner.explain_batch(seen for *_, seen in started if isinstance(seen, Observation)))
         return [
             (path, key, self._finish(path, key, next(results).to_dict()) if isinstance(seen, Observation) else seen)
             for path, key, seen in started

@@ -93,10 +93,16 @@ class Captioner:
         """Lazy, batched and in order. A bad picture raises its error after the results before it."""
         if isinstance(images, str | os.PathLike):
             raise InputError("explain_many takes several pictures: use explain for one.")
-        search = options or self.options()
         # Each is read before the next is asked for, since the caller may then reuse its array or file.
         pictures = (image if isinstance(image, Observation) else read_picture(image).checked() for image in images)
-        yield from in_batches(lambda batch: self._decode(list(map(self.observe, batch)), search), pictures, batch_size)
+        yield from in_batches(partial(self.explain_batch, options=options), pictures, batch_size)
+
+    def explain_batch(
+        self, images: Iterable[ImageLike | Observation], options: SearchOptions | None = None
+    ) -> list[Explanation]:
+        """All at once and on the caller's thread, for work that is already shared among the cores."""
+        batch = list(map(self.observe, images))
+        return self._decode(batch, options or self.options()) if batch else []
 
     def explain_scene(
         self, path: str | os.PathLike[str], tile_size: int | None = None, bands: Sequence[int] | None = None

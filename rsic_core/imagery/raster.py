@@ -67,10 +67,11 @@ class Raster:
             raise InputError(f"There is no file named {path}.")
         if not os.access(path, os.R_OK):
             raise InputError(f"There is no permission to read {self.name}.")
-        if re.search("[\ud800-\udfff]", f"{path}{path.resolve()}"):  # bytes that Python could not decode
+        target = str(path.resolve())
+        if re.search("[\ud800-\udfff]", f"{path}{target}"):  # bytes that Python could not decode
             raise InputError(f"The path {path} is not UTF-8 text: rename the file or its folder.")
         with self._gdal("is not a picture in a format that can be read (TIFF, PNG, JPEG, JPEG 2000, WebP, BMP or GIF)"):
-            self._source = source = DatasetReader(str(path.resolve()), driver=_DRIVERS)
+            self._source = source = DatasetReader(target, driver=_DRIVERS)
             self._check_limits()
         self._bands, self.band_count = bands, source.count
         self._turn = mirror_x, mirror_y, transpose = _TURNS.get(_orientation(path, source.driver), (0, 0, 0))

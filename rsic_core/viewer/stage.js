@@ -1,6 +1,7 @@
 // The picture with its map and boxes, and the ranking that is linked to those boxes.
 
 const NUMBERED = 12; // more numbers would hide the picture; the rest show on hover
+const minor = (index) => (index < NUMBERED ? "" : ".minor");
 
 function pictureFrame(data, ...layers) {
   return el(".frame", { style: { "--aspect": data.width / data.height } },
@@ -11,10 +12,10 @@ class Boxes {
   // `toggle(index)` switches a box on or off for the model, where that can be done. `inspect(index)` is Enter on its row.
   constructor(data, { toggle, inspect, hidden = [], attention = false } = {}) {
     this.shapes = data.objects.map(({ box: [x0, y0, x1, y1], corners }, index) =>
-      svg("polygon.box", { points: corners ?? [x0, y0, x1, y0, x1, y1, x0, y1], "data-object": index }));
+      svg(`polygon.box${minor(index)}`, { points: corners ?? [x0, y0, x1, y0, x1, y1, x0, y1], "data-object": index }));
     this.numbers = data.objects.map(({ box, label }, index) => {
       const { left, top } = placed(box, data);
-      return el(`span.number${index < NUMBERED ? "" : ".minor"}${box[1] < data.height / 25 ? ".inside" : ""}`, { style: { left, top } }, index + 1, el("i", {}, ` ${label}`));
+      return el(`span.number${minor(index)}${box[1] < data.height / 25 ? ".inside" : ""}`, { style: { left, top } }, index + 1, el("i", {}, ` ${label}`));
     });
     this.bars = data.objects.map(() => el("span.share"));
     this.rows = data.objects.map((found, index) => el("tr", { tabindex: 0, "data-object": index, onkeydown: (event) => event.key === "Enter" && inspect?.(index) },
