@@ -115,7 +115,7 @@ class Job:
     def _stored(self, path: Path) -> Result:
         try:
             return json.loads(self._target(path, "json").read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return {}
 
     def _target(self, path: Path, kind: str) -> Path:

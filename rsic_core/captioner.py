@@ -45,7 +45,7 @@ class Captioner:
         model: str | os.PathLike[str] = "default",
         detector: str | os.PathLike[str] | None = BUNDLED,
         device: str | None = None,
-    ) -> "Captioner":
+    ) -> Captioner:
         """`model` is a bundled name, a checkpoint folder or a Hub id.
 
         `detector` is "bundled", the name or path of any Ultralytics weights, or None.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import batched, chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,7 @@ def _features(result: dict[str, Any], raster: Raster) -> Iterator[dict[str, Any]
     whole = {"box": (0, 0, raster.width, raster.height), **{key: result.get(key) for key in ("caption", "cautions")}}
     tiles = ({"kind": "tile", **tile} for tile in result.get("tiles", [whole]) if tile["caption"])
     objects = ({"kind": "object", "rank": rank, **found} for rank, found in enumerate(result["objects"], 1))
-    remaining = chain(tiles, objects)
-    while shapes := list(islice(remaining, _AT_ONCE)):
+    for shapes in batched(chain(tiles, objects), _AT_ONCE, strict=False):
         outlines = [shape.pop("corners", None) or _corners(shape["box"]) for shape in shapes]
         points = raster.georeference.to_wgs84([point for outline in outlines for point in outline])
         for index, shape in enumerate(shapes):

@@ -4,7 +4,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-_under_way: dict[int, "Progress"] = {}
+_under_way: dict[int, Progress] = {}
 
 
 class Progress(tqdm):

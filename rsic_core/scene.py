@@ -32,7 +32,7 @@ class Tile:
 class Scene:
     """`advance` describes the next tiles. A tile keeps only its caption; `observe` gives its maps again."""
 
-    def __init__(self, captioner: "Captioner", raster: Raster, tile_size: int | None = None) -> None:
+    def __init__(self, captioner: Captioner, raster: Raster, tile_size: int | None = None) -> None:
         self.captioner, self.raster = captioner, raster
         self.tile_size = tile_size_for(raster) if tile_size is None else tile_size
         self.grid, self._columns = tile_grid(raster.width, raster.height, self.tile_size)

@@ -45,7 +45,7 @@ class Vocabulary:
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self._ids.get(word, UNKNOWN) for word in words]
 
-    def extended(self, sentences: Iterable[str], min_count: int, cap: int) -> "Vocabulary":
+    def extended(self, sentences: Iterable[str], min_count: int, cap: int) -> Vocabulary:
         """Add the sentences' new words, commonest first. Known words keep their ids."""
         counts = Counter(word for sentence in sentences for word in tokenize(sentence))
         new = [word for word, count in counts.most_common() if count >= min_count and word not in self._ids]

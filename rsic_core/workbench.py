@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cachetools import TTLCache
 
@@ -19,8 +19,6 @@ from rsic_core.models.checkpoint import bundled_models
 from rsic_core.models.detector import BUNDLED, DOTA
 from rsic_core.questions import Question
 from rsic_core.scene import Scene, Tile
-
-T = TypeVar("T")
 
 BACKLOG = 24  # jobs that may wait for the models
 _TILES_A_TURN = 2
@@ -76,7 +74,7 @@ class Workbench:
                     self._captioners[key] = Captioner.load(self.models[model], None if weights == "none" else weights)
         return self._captioners[key]
 
-    def run(self, job: Callable[[], T], wait: bool = False) -> T:
+    def run[T](self, job: Callable[[], T], wait: bool = False) -> T:
         if not self._places.acquire(blocking=wait):
             raise InputError("The server is busy: try again in a moment.")
         try:

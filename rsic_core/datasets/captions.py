@@ -6,15 +6,12 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 from rsic_core.datasets.layouts import caption_files, hub_records, read_records
 from rsic_core.datasets.records import Record
 from rsic_core.errors import InputError
 from rsic_core.storage import cache_folder, key_of
 from rsic_core.text import tokenize
-
-T = TypeVar("T")
 
 SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {"restval": "train", "training": "train", "dev": "val", "valid": "val", "validation": "val"}
@@ -49,7 +46,7 @@ class CaptionSet:
         return "\n".join(lines)
 
 
-def spread(samples: Sequence[T], count: int) -> list[T]:
+def spread[T](samples: Sequence[T], count: int) -> list[T]:
     """At most `count` samples, evenly spaced, since sets are often sorted by class."""
     count = min(count, len(samples))
     return [samples[index * (len(samples) - 1) // max(1, count - 1)] for index in range(count)]
@@ -88,11 +85,11 @@ class _Pictures:
 
     def __init__(self, root: Path) -> None:
         self._by_name: dict[str, list[tuple[tuple[str, ...], Path]]] = {}
-        for folder, _, names in os.walk(root, followlinks=True):
-            inside = _parts(os.path.relpath(folder, root))
+        for folder, _, names in root.walk(follow_symlinks=True):
+            inside = _parts(str(folder.relative_to(root)))
             for name in names:
                 parts = inside + _parts(name)
-                self._by_name.setdefault(parts[-1].casefold(), []).append((parts, Path(folder, name)))
+                self._by_name.setdefault(parts[-1].casefold(), []).append((parts, folder / name))
 
     def find(self, name: str) -> Path | None:
         wanted = _parts(name) or ("",)

@@ -39,7 +39,7 @@ class Scored:
     def intervals(self) -> dict[str, list[float]]:
         return dict(zip(NAMES, interval(self._rows, _from_means), strict=True))
 
-    def minus(self, other: "Scored") -> dict[str, dict[str, Any]]:
+    def minus(self, other: Scored) -> dict[str, dict[str, Any]]:
         """A paired bootstrap on the same pictures, with a two-sided p-value."""
         differences = _from_means(resampled_means(self._rows)) - _from_means(resampled_means(other._rows))
         mine, theirs = self.scores(), other.scores()

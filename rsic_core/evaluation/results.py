@@ -38,7 +38,7 @@ class PictureResult:
     format_version: int = RESULTS_VERSION
 
     @classmethod
-    def of(cls, sample: Sample, caption: str, cider: Cider | None) -> "PictureResult":
+    def of(cls, sample: Sample, caption: str, cider: Cider | None) -> PictureResult:
         score = float(cider([caption], [sample.captions])[0]) if cider and sample.captions else None
         return cls(
             sample.name,
@@ -54,7 +54,7 @@ class PictureResult:
     @classmethod
     def explained(
         cls, sample: Sample, result: Explanation, suspicion: float | None, cider: Cider | None
-    ) -> "PictureResult":
+    ) -> PictureResult:
         return replace(
             cls.of(sample, result.caption, cider),
             confidence=float(np.exp(np.log([max(word.probability, 1e-30) for word in result.words]).mean())),

@@ -22,7 +22,7 @@ class Georeference:
     metres_per_pixel: float
 
     @classmethod
-    def of(cls, source: DatasetReader, to_stored: Affine) -> "Georeference | None":
+    def of(cls, source: DatasetReader, to_stored: Affine) -> Georeference | None:
         """None where the file does not say where on Earth it lies."""
         if not source.crs or source.transform.is_identity:
             return None

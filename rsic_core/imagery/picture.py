@@ -39,7 +39,7 @@ class Picture:
         channels: tuple = Image.fromarray(self.pixels).getextrema()
         return self.coverage == 0 or all(high - low <= 2 for low, high in channels)
 
-    def checked(self) -> "Picture":
+    def checked(self) -> Picture:
         if self.is_blank:
             raise nothing_to_describe(self.name)
         return self
@@ -47,7 +47,7 @@ class Picture:
     def resized(self, width: int, height: int) -> np.ndarray:
         return np.asarray(Image.fromarray(self.pixels).resize((width, height), Image.Resampling.BICUBIC))
 
-    def covered(self, boxes: Iterable[Box]) -> "Picture":
+    def covered(self, boxes: Iterable[Box]) -> Picture:
         """A copy with the boxes painted grey."""
         pixels = self.pixels.copy()
         scale = np.array([pixels.shape[1] / self.width, pixels.shape[0] / self.height] * 2)

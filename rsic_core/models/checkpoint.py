@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -43,7 +42,7 @@ class Checkpoint:
     preset: str
 
     @classmethod
-    def open(cls, model: str | os.PathLike[str]) -> "Checkpoint":
+    def open(cls, model: str | os.PathLike[str]) -> Checkpoint:
         """A bundled name, a folder or a Hub id."""
         name, folder = _locate(model)
         if not (folder / _DESCRIPTION).is_file():
@@ -85,9 +84,9 @@ class Checkpoint:
         folder.mkdir(parents=True, exist_ok=True)
         for name in (_DESCRIPTION, _WEIGHTS, _ENCODER, _FAMILIARITY, _TRAINED_ON):
             if (self.folder / name).exists():
-                shutil.copyfile(self.folder / name, folder / name)
+                (self.folder / name).copy_into(folder)
 
-    def network(self) -> "CaptionNetwork":
+    def network(self) -> CaptionNetwork:
         from safetensors.torch import load_file as load_tensors
 
         from rsic_core.models.network import CaptionNetwork
@@ -109,7 +108,7 @@ class Checkpoint:
         }
         write_json(self.folder / _DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
 
-    def save_weights(self, network: "nn.Module", encoder: "nn.Module | None" = None) -> None:
+    def save_weights(self, network: nn.Module, encoder: nn.Module | None = None) -> None:
         for name, module in ((_ENCODER, encoder), (_WEIGHTS, network)):
             if module:
                 tensors = {

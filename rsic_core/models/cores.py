@@ -5,10 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 BATCH = 4  # on a CPU, the decoder gains nothing from more pictures at once
 
@@ -18,8 +14,7 @@ _working: set[Future] = set()
 def core_count() -> int:
     """OMP_NUM_THREADS, which launchers set, else the cores that a Space says it has, else those allowed."""
     stated = os.environ.get("OMP_NUM_THREADS") or os.environ.get("CPU_CORES") or ""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, int(stated)) if stated.isdigit() else min(allowed, 8)
+    return max(1, int(stated)) if stated.isdigit() else min(os.process_cpu_count() or 1, 8)
 
 
 def free_cores() -> int:
@@ -27,7 +22,7 @@ def free_cores() -> int:
     return 1 if len(_working) > 1 else core_count()
 
 
-def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int = 16) -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T], ahead: int = 16) -> Iterator[R]:
     """`map` on a thread for each core: lazy, in order, and with an error raised after the results before it."""
     pool, source = ThreadPoolExecutor(core_count(), "pictures"), iter(items)
     waiting: deque[Future[R]] = deque()
@@ -49,7 +44,7 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], ahead: int = 16) -> 
         pool.shutdown(cancel_futures=True)
 
 
-def in_batches(work: Callable[[list[T]], Iterable[R]], items: Iterable[T], size: int = BATCH) -> Iterator[R]:
+def in_batches[T, R](work: Callable[[list[T]], Iterable[R]], items: Iterable[T], size: int = BATCH) -> Iterator[R]:
     """`in_parallel` for work that takes several items at once, and gives a result for each."""
 
     def batches() -> Iterator[list[T]]:

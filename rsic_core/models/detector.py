@@ -40,7 +40,7 @@ class Detector:
         self.hash = file_hash(path)
 
         @cache
-        def module() -> "Candidates":
+        def module() -> Candidates:
             from rsic_core.models.yolo import Candidates
 
             return Candidates(path)

@@ -19,7 +19,7 @@ class Familiarity:
     threshold: np.ndarray  # the least similarity that counts as familiar
 
     @classmethod
-    def fit(cls, train: np.ndarray, val: np.ndarray) -> "Familiarity":
+    def fit(cls, train: np.ndarray, val: np.ndarray) -> Familiarity:
         """Spherical k-means on the training gists. The threshold lies a margin below nearly all of val."""
         count = max(1, min(_PROTOTYPES, len(train) // 16))
         prototypes = np.random.default_rng(0).permutation(train)[:count]
@@ -30,7 +30,7 @@ class Familiarity:
         # Users' overhead pictures come from other sensors than val's, and should pass too.
         return cls(prototypes.astype(np.float16), np.array(low - (median - low), np.float32))
 
-    def joined(self, other: "Familiarity") -> "Familiarity":
+    def joined(self, other: Familiarity) -> Familiarity:
         return Familiarity(
             np.concatenate([self.prototypes, other.prototypes]), np.array(min(self.threshold, other.threshold))
         )

@@ -31,7 +31,7 @@ _EXPORTING = threading.Lock()  # PyTorch's exporter keeps global state
 
 
 class Blueprint(NamedTuple):
-    module: "nn.Module"
+    module: nn.Module
     example: Sequence[np.ndarray]
     free_axes: Sequence[Sequence[int]]  # for each input, the axes whose size varies
 
@@ -67,7 +67,7 @@ def load_graph(identity: object, build: Callable[[], Blueprint], device: str, qu
     return run
 
 
-def eager(module: "nn.Module") -> Graph:
+def eager(module: nn.Module) -> Graph:
     import torch
 
     device = next(module.parameters()).device

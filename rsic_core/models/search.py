@@ -23,7 +23,7 @@ class SearchOptions:
     length_exponent: float
 
     @classmethod
-    def of(cls, config: ModelConfig) -> "SearchOptions":
+    def of(cls, config: ModelConfig) -> SearchOptions:
         return cls(config.beam_size, config.max_steps, config.epsilon, config.max_words, config.length_exponent)
 
     def __post_init__(self) -> None:

@@ -1,6 +1,5 @@
 """A static site: an index of pictures with their captions, and the viewer's offline page for each."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -42,7 +41,7 @@ def write_gallery(captioner: Captioner, files: Sequence[Path], out: Path, title:
     if not entries:
         raise InputError(problems[0] if problems else "There is nothing to describe in these pictures.")
     if credited := not set(EXAMPLES.values()).isdisjoint(path.resolve() for path in files):
-        shutil.copyfile(ASSETS / "examples" / "CREDITS.txt", out / "CREDITS.txt")
+        (ASSETS / "examples" / "CREDITS.txt").copy_into(out)
     index = Environment(autoescape=True).from_string(read_text(Path(__file__).with_name("gallery.html")))
     model = captioner.model_source.name
     write_text(

@@ -75,7 +75,7 @@ def deploy_gallery(destination: Destination, site: Path) -> str:
     def stage(folder: Path) -> None:
         for pattern in ("*.html", "*.jpg", "README.md", "CREDITS.txt"):
             for file in site.glob(pattern):
-                shutil.copyfile(file, folder / file.name)
+                file.copy_into(folder)
 
     return destination.publish(stage, "static")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -52,8 +53,8 @@ def validate(
     scores, steps, entropies = {}, [], []
     for name, (samples, cider) in sets.items():
         captions = []
-        for start in range(0, len(samples), _BATCH):
-            features, tables = zip(*map(inputs, samples[start : start + _BATCH]), strict=True)
+        for batch in batched(samples, _BATCH, strict=False):
+            features, tables = zip(*map(inputs, batch), strict=True)
             for found in beam_search(
                 *graphs, np.stack(features, dtype=np.float32), np.stack(tables), SearchOptions.of(config)
             ):

@@ -20,7 +20,7 @@ SCRIPT = joined_files(_HERE, "dom.js", "heat.js", "stage.js", "steps.js", "panel
 STYLE = read_text(_HERE / "viewer.css")
 
 
-def viewer_data(result: "Explanation", with_picture: bool = True) -> dict[str, Any]:
+def viewer_data(result: Explanation, with_picture: bool = True) -> dict[str, Any]:
     """The result's JSON with steps' maps as base64 float16. The viewer sums them to get a word's."""
     data = result.to_dict(lambda heatmap: base64.b64encode(heatmap.astype("<f2").tobytes()).decode())
     for word in data["words"]:
@@ -32,14 +32,14 @@ def viewer_data(result: "Explanation", with_picture: bool = True) -> dict[str, A
     return data | {"picture": result.picture.to_data_url()} if with_picture else data
 
 
-def standalone_page(result: "Explanation", in_gallery: bool = False) -> str:
+def standalone_page(result: Explanation, in_gallery: bool = False) -> str:
     data = json.dumps(viewer_data(result)).replace("<", "\\u003c")
     return Template(read_text(_HERE / "page.html")).substitute(
         title=html.escape(result.caption), style=STYLE, script=SCRIPT, data=data, nav="" if in_gallery else " hidden"
     )
 
 
-def notebook_frame(result: "Explanation") -> str:
+def notebook_frame(result: Explanation) -> str:
     page = html.escape(standalone_page(result))
     style = "width:100%;height:740px;border:0"
     return f'<iframe title="rsic viewer" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'

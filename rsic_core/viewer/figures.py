@@ -1,7 +1,5 @@
 """A result as a figure of every word and step, or as an animation."""
 
-from __future__ import annotations
-
 import io
 from typing import TYPE_CHECKING
 
