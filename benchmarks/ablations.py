@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from rsic_core import Captioner
-from rsic_core.datasets import load_captions
-from rsic_core.evaluation.baselines import copied_share
-from rsic_core.evaluation.intervals import Scored
-from rsic_core.evaluation.scores import Cider
 from rsic_core.explanation import Observation
 from rsic_core.models.cores import in_parallel
 from rsic_core.storage import ASSETS, file_hash, key_of, read_json, write_json
-from rsic_core.training.captioner import train_captioner
-from rsic_core.training.presets import PRESETS, apply_settings
+from rsic_lab.datasets import load_captions
+from rsic_lab.evaluation.baselines import copied_share
+from rsic_lab.evaluation.intervals import Scored
+from rsic_lab.evaluation.scores import Cider
+from rsic_lab.training.captioner import train_captioner
+from rsic_lab.training.presets import PRESETS, apply_settings
 
 # For each preset: the settings that its arms share, and each arm's own. Arms are compared with the first.
 STUDIES: dict[str, tuple[list[str], dict[str, list[str]]]] = {

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from rsic_core import Captioner
-from rsic_core.batch import find_pictures
+from rsic_lab.batch import find_pictures
 
 
 def main() -> None:

@@ -11,11 +11,11 @@ from torch.nn.utils.rnn import pad_sequence
 from benchmarks.plain import PlainDecoder, PlainEncoder
 from benchmarks.sets import write_set
 from benchmarks.timing import row, seconds
-from rsic_core.datasets import Sample, load_captions, spread
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.network import CaptionNetwork
 from rsic_core.text import END, START, tokenize
-from rsic_core.training.captioner import Run
+from rsic_lab.datasets import Sample, load_captions, spread
+from rsic_lab.training.captioner import Run
 
 _PICTURES = 384
 

@@ -16,8 +16,8 @@ from benchmarks.running import rsic, running_app
 from benchmarks.sets import write_set
 from benchmarks.timing import milliseconds, row, seconds
 from rsic_core import Captioner
-from rsic_core.datasets import Sample, load_captions, spread
 from rsic_core.imagery import read_picture
+from rsic_lab.datasets import Sample, load_captions, spread
 
 _EXPORTS = ("json", "html", "gif", "png", "svg", "pdf")
 _SENTENCE = "many buildings and green trees are near a river"

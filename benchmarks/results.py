@@ -10,10 +10,10 @@ from typing import Any
 from jinja2 import Environment
 
 from benchmarks.ablations import STUDIES, SWEEPS, Comparisons
-from rsic_core.evaluation.run import Evaluation
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.detector import locate_weights
 from rsic_core.storage import file_hash, key_of, read_json, read_text, write_text
+from rsic_lab.evaluation.run import Evaluation
 
 _QUICK = ("java", "retrieval", "deletion", "references")
 

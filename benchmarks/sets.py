@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from rsic_core.datasets import Sample
+from rsic_lab.datasets import Sample
 
 
 def write_set(samples: Sequence[Sample], folder: Path) -> Path:

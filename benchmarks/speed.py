@@ -15,12 +15,12 @@ from benchmarks.plain import PlainDecoder, PlainEncoder, sheet
 from benchmarks.running import rsic
 from benchmarks.timing import milliseconds, row, seconds
 from rsic_core import Captioner
-from rsic_core.batch import find_pictures
-from rsic_core.datasets import spread
 from rsic_core.imagery import read_picture
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.ultralytics_setup import YOLO, process_unchanged
 from rsic_core.viewer import viewer_data
+from rsic_lab.batch import find_pictures
+from rsic_lab.datasets import spread
 
 _ROUNDS, _PICTURES_A_ROUND = 5, 12
 

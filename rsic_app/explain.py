@@ -10,13 +10,13 @@ import gradio as gr
 
 from rsic_app.guards import uploaded
 from rsic_app.page import add_page
+from rsic_app.questions import Question, mark_changes
+from rsic_app.workbench import Subject, Workbench
 from rsic_core.errors import InputError
 from rsic_core.imagery import read_picture
 from rsic_core.progress import under_way
-from rsic_core.questions import Question, mark_changes
 from rsic_core.storage import EXAMPLES, json_line
 from rsic_core.viewer import viewer_data
-from rsic_core.workbench import Subject, Workbench
 
 FIRST_EXAMPLE = "storage_tanks.jpg"
 

@@ -16,15 +16,15 @@ from cachetools import TTLCache
 from rsic_app import UPLOADS
 from rsic_app.guards import uploaded
 from rsic_app.page import add_page
+from rsic_app.uploads import Upload
+from rsic_app.workbench import Workbench
 from rsic_core.errors import InputError
-from rsic_core.review import labels, queue
-from rsic_core.review.desk import Account, Desk, plain_name
-from rsic_core.review.export import export_reviews
-from rsic_core.review.store import Store
-from rsic_core.review.summary import summarize
-from rsic_core.review.uploads import Upload
 from rsic_core.storage import EXAMPLES
-from rsic_core.workbench import Workbench
+from rsic_lab.review import labels, queue
+from rsic_lab.review.desk import Account, Desk, plain_name
+from rsic_lab.review.export import export_reviews
+from rsic_lab.review.store import Store
+from rsic_lab.review.summary import summarize
 
 _IDLE_SECONDS = 3600
 _VISITORS = 200

@@ -20,13 +20,13 @@ from starlette.middleware import Middleware
 from rsic_app import explain, review
 from rsic_app.guards import Guard
 from rsic_app.page import HEAD, STATIC
+from rsic_app.workbench import PRIVATE, PUBLIC, Workbench
 from rsic_core.errors import InputError
-from rsic_core.review.desk import Account, parse_accounts
-from rsic_core.review.items import import_run
-from rsic_core.review.labels import WORD_TAGS, read_tags
-from rsic_core.review.store import Store
 from rsic_core.storage import read_text
-from rsic_core.workbench import PRIVATE, PUBLIC, Workbench
+from rsic_lab.review.desk import Account, parse_accounts
+from rsic_lab.review.items import import_run
+from rsic_lab.review.labels import WORD_TAGS, read_tags
+from rsic_lab.review.store import Store
 
 _UPLOAD_LIFETIME = 3600  # seconds
 _QUEUE = 64

@@ -30,9 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from rsic_core.batch import Job, find_pictures, own_share
     from rsic_core.captioner import Captioner
     from rsic_core.storage import json_line
+    from rsic_lab.batch import Job, find_pictures, own_share
 
     files = own_share(find_pictures(options.paths))
     job = Job(Captioner.load(options.model, options.detector), options.out, options.tile_size, options.bands)

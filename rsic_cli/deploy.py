@@ -17,8 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from rsic_core.publishing.hub import Destination
-    from rsic_core.publishing.space import Team, deploy_app, deploy_gallery
+    from rsic_lab.publishing.hub import Destination
+    from rsic_lab.publishing.space import Team, deploy_app, deploy_gallery
 
     destination = Destination(options.repository, options.public, options.update, options.dry_run)
     if bool(options.accounts) != bool(options.bucket):

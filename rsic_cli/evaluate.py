@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from rsic_core.evaluation.run import Evaluation
+    from rsic_lab.evaluation.run import Evaluation
 
     metrics = Evaluation(**{name: value for name, value in vars(options).items() if name != "run"}).run()
     for name, (low, high) in metrics["intervals"].items():

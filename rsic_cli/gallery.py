@@ -15,10 +15,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from rsic_core.batch import find_pictures
     from rsic_core.captioner import Captioner
-    from rsic_core.publishing.gallery import write_gallery
     from rsic_core.storage import EXAMPLES
+    from rsic_lab.batch import find_pictures
+    from rsic_lab.publishing.gallery import write_gallery
 
     files = find_pictures(options.paths or EXAMPLES.values())
     problems = write_gallery(Captioner.load(options.model, options.detector), files, options.out, options.title)

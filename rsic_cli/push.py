@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from rsic_core.publishing.hub import Destination
-    from rsic_core.publishing.model import push_model
+    from rsic_lab.publishing.hub import Destination
+    from rsic_lab.publishing.model import push_model
 
     print(push_model(Destination(options.repository, options.public, options.update, options.dry_run), options.model))

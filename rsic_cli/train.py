@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rsic_cli.options import add_detector
 from rsic_core.errors import InputError
-from rsic_core.training.presets import PRESETS, SWITCHES
+from rsic_lab.training.presets import PRESETS, SWITCHES
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     given = {name: value for name in ("epochs", "seed") if (value := getattr(options, name)) is not None}
     if options.preset != "detector":
-        from rsic_core.training.captioner import train_captioner
+        from rsic_lab.training.captioner import train_captioner
 
         settings = [*options.set, *(f"{name}={value}" for name, value in given.items())]
         train_captioner(options.data, options.out, options.preset, settings, options.init, options.detector)
@@ -43,6 +43,6 @@ def run(options: Namespace) -> None:
     if len(options.data) > 1 or options.set or min(options.crops, given.get("epochs", 1)) < 1:
         raise InputError("The detector takes one --data, positive --epochs and --crops, and no --set.")
     os.environ.setdefault("YOLO_VERBOSE", "1")  # Ultralytics' progress bars
-    from rsic_core.training.detector import train_detector
+    from rsic_lab.training.detector import train_detector
 
     print(train_detector(options.data[0], options.out, options.captioned, options.init, crops=options.crops, **given))

@@ -18,7 +18,7 @@ from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.network import CaptionNetwork
 from rsic_core.storage import ASSETS
 from rsic_core.text import Vocabulary
-from rsic_core.training.presets import PRESETS, apply_settings
+from rsic_lab.training.presets import PRESETS, apply_settings
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

@@ -11,7 +11,7 @@ from fixtures import colour_set
 from playwright.sync_api import expect
 from serving import running_app
 
-from rsic_core.evaluation.run import Evaluation
+from rsic_lab.evaluation.run import Evaluation
 
 expect.set_options(timeout=30_000)
 

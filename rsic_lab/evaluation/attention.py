@@ -1,0 +1,99 @@
+"""Two tests of whether a map means something: does it point at the object, and does the word need those pixels?"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from rsic_core.captioner import Captioner
+from rsic_core.explanation import Explanation
+from rsic_core.imagery import read_picture
+from rsic_core.models.cores import in_parallel
+from rsic_core.models.objects import class_name
+from rsic_core.text import OBJECT_OF_NOUN
+from rsic_lab.datasets.boxes import BoxSet
+from rsic_lab.evaluation.intervals import interval
+
+SENTENCES = {
+    "plane": "there is an airplane",
+    "storage tank": "there is a storage tank",
+    "baseball diamond": "there is a baseball diamond",
+    "tennis court": "there is a tennis court",
+}
+COVERED_SHARE = 0.2
+_CROP_RATIO = 3
+
+
+def object_words(result: Explanation) -> list[int]:
+    return [index for index, word in enumerate(result.words) if word.text in OBJECT_OF_NOUN]
+
+
+class _Crop(NamedTuple):
+    pixels: np.ndarray
+    label: str
+    alike: np.ndarray  # (boxes, 2, 2), the corners of that class's boxes as fractions of the crop
+
+
+def _crops(boxes: BoxSet) -> Iterator[_Crop]:
+    random = np.random.default_rng(0)
+    for sample in tqdm(boxes.val, "pointing", disable=None):
+        pixels = read_picture(sample.path).pixels
+        size = np.array(pixels.shape[1::-1])
+        corners = sample.boxes.reshape(-1, 2, 2) * size
+        for number, (low, high) in zip(sample.classes, corners, strict=True):
+            if (label := class_name(boxes.names[number])) in SENTENCES:
+                side = int(min(_CROP_RATIO * (high - low).max(), size.min()))
+                x, y = np.clip(high - side + random.random(2) * (side - high + low), 0, size - side).astype(int)
+                alike = (corners[sample.classes == number] - (x, y)) / side
+                yield _Crop(pixels[y : y + side, x : x + side], label, alike)
+
+
+def pointing(captioner: Captioner, boxes: BoxSet) -> dict[str, Any] | None:
+    """Crop around each labelled object at a random offset, name it, and see where the noun's map peaks."""
+
+    def point(crop: _Crop) -> tuple[str, list[float]]:
+        result = captioner.explain(crop.pixels, SENTENCES[crop.label])
+        heatmap = result.words[object_words(result)[0]].heatmap
+        centres = (np.indices(heatmap.shape)[::-1].reshape(2, -1).T + 0.5) / len(heatmap)
+        points = np.vstack([centres, [0.5, 0.5]])[:, None]
+        inside = np.any(((points >= crop.alike[:, 0]) & (points <= crop.alike[:, 1])).all(-1), axis=-1)
+        return crop.label, [inside[heatmap.argmax()] and heatmap.max() > 0, inside[:-1].mean(), inside[-1]]
+
+    if not (pointed := list(in_parallel(point, _crops(boxes)))):
+        return None
+    labels, rows = zip(*pointed, strict=True)
+    table = np.array(rows, float)
+    return {
+        "crops": len(rows),
+        **dict(zip(("hit", "chance", "centre"), table.mean(0).tolist(), strict=True)),
+        "interval": interval(table[:, 0]),
+        "by_class": {label: float(table[np.array(labels) == label, 0].mean()) for label in sorted(set(labels))},
+    }
+
+
+def deletion_falls(captioner: Captioner, result: Explanation, index: int, random: np.random.Generator) -> list[float]:
+    """How far a word's probability falls with its most attended cells covered, and with that shape moved at random."""
+    word, grid = result.words[index], captioner.config.grid
+    attended = np.zeros((grid, grid), bool)
+    attended.flat[np.argsort(-word.heatmap, axis=None)[: round(COVERED_SHARE * grid * grid)]] = True
+    cell, falls = np.tile(result.picture.size, 2) / grid, []
+    for mask in (attended, np.roll(attended, random.integers(grid, size=2), (0, 1))):
+        covered = result.picture.covered(tuple(cell * (x, y, x + 1, y + 1)) for y, x in np.argwhere(mask))
+        again = captioner.explain(covered, " ".join(earlier.text for earlier in result.words[: index + 1]))
+        falls.append(word.probability - again.words[index].probability)
+    return falls
+
+
+def deletion_summary(falls: Sequence[list[float]]) -> dict[str, Any] | None:
+    if not falls:
+        return None
+    attended, random = np.mean(falls, 0).tolist()
+    gap = interval([first - second for first, second in falls])
+    return {
+        "words": len(falls),
+        "attended": attended,
+        "random": random,
+        "difference_interval": gap,
+        "covered": COVERED_SHARE,
+    }

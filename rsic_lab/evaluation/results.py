@@ -1,0 +1,71 @@
+"""One picture's result, as evaluation writes it and the review page reads it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rsic_core.captioner import MAX_TEXT_WORDS, Captioner
+from rsic_core.explanation import Explanation, Observation
+from rsic_core.storage import file_hash
+from rsic_core.text import tokenize
+from rsic_core.viewer import viewer_data
+from rsic_lab.datasets import Sample
+from rsic_lab.evaluation.mistakes import detector_disagreement
+from rsic_lab.evaluation.scores import Cider
+
+RESULTS_FILE = "results.jsonl"
+RESULTS_VERSION = 1
+
+
+@dataclass(frozen=True)
+class PictureResult:
+    name: str
+    path: str
+    content: str  # the picture's SHA-256
+    split: str
+    scene: str
+    references: Sequence[str]
+    caption: str
+    score: float | None  # CIDEr
+    # The rest needs a model, so a file of predictions has none of it.
+    confidence: float | None = None  # the geometric mean of the words' probabilities
+    steps: float | None = None  # a word, on average
+    disagreement: int | None = None  # with the detector
+    suspicion: float | None = None  # see `Suspicion`
+    explanation: dict[str, Any] | None = None  # the viewer's data, without the picture
+    format_version: int = RESULTS_VERSION
+
+    @classmethod
+    def of(cls, sample: Sample, caption: str, cider: Cider | None) -> PictureResult:
+        score = float(cider([caption], [sample.captions])[0]) if cider and sample.captions else None
+        return cls(
+            sample.name,
+            str(sample.path),
+            file_hash(sample.path),
+            sample.split,
+            sample.scene,
+            sample.captions,
+            caption,
+            score,
+        )
+
+    @classmethod
+    def explained(
+        cls, sample: Sample, result: Explanation, suspicion: float | None, cider: Cider | None
+    ) -> PictureResult:
+        return replace(
+            cls.of(sample, result.caption, cider),
+            confidence=float(np.exp(np.log([max(word.probability, 1e-30) for word in result.words]).mean())),
+            steps=float(np.mean([len(word.steps) for word in result.words])),
+            disagreement=detector_disagreement(result.caption, result.objects) if result.detector else None,
+            suspicion=suspicion,
+            explanation=viewer_data(result, with_picture=False),
+        )
+
+
+def read_references(captioner: Captioner, seen: Observation, references: Sequence[str]) -> list[Explanation]:
+    """Make the model read each distinct reference."""
+    sentences = dict.fromkeys(" ".join(tokenize(reference)[:MAX_TEXT_WORDS]) for reference in references)
+    return [captioner.explain(seen, sentence) for sentence in sentences]

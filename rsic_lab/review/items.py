@@ -1,0 +1,125 @@
+"""Items and their collections: adding them, and keeping a copy of each one that is shown."""
+
+import hashlib
+import io
+import json
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from rsic_core.errors import InputError
+from rsic_core.imagery import read_picture
+from rsic_core.storage import file_hash
+from rsic_lab.evaluation.results import RESULTS_FILE, RESULTS_VERSION, PictureResult
+from rsic_lab.review.store import Store
+
+_LARGEST_COPY = 30 * 10**6  # a larger file is kept as the pixels that the model was given
+_THUMBNAIL = 128
+
+
+def open_collection(database: sqlite3.Connection, key: str, name: str, source: str | None = None) -> int:
+    return database.execute(
+        """INSERT INTO collections (key, name, source) VALUES (?, ?, ?)
+           ON CONFLICT DO UPDATE SET source = excluded.source RETURNING id""",
+        [key, name, source],
+    ).fetchall()[0]["id"]
+
+
+def import_run(store: Store, folder: Path) -> int:
+    """Index an evaluation's results. Their maps stay in the file until an item is shown."""
+    if not (source := (folder / RESULTS_FILE).resolve()).is_file():
+        raise InputError(f"{folder} is not an evaluation run: it has no {RESULTS_FILE}.")
+    key = file_hash(source)
+    with store.writing() as database, source.open("rb") as file:
+        collection, start = open_collection(database, key, source.parent.name, str(source)), 0
+        if database.execute("SELECT 1 FROM items WHERE collection = ?", [collection]).fetchone():
+            return collection
+        for number, line in enumerate(file, 1):
+            try:
+                result = PictureResult(**json.loads(line))
+                if result.format_version != RESULTS_VERSION:
+                    raise ValueError(result.format_version)
+            except (ValueError, TypeError) as error:
+                raise InputError(f"{source}, line {number}, is not a result of format {RESULTS_VERSION}.") from error
+            _insert(database, collection, result, start, hashlib.sha256(line).hexdigest())
+            start += len(line)
+    return collection
+
+
+def add_item(store: Store, key: str, name: str, result: PictureResult) -> int:
+    """Add one picture, copied at once, to the collection with this key. Returns the collection."""
+    copy = _copy_of(result)
+    with store.writing() as database:
+        collection = open_collection(database, key, name)
+        if item := _insert(database, collection, result):
+            database.execute("INSERT INTO copies VALUES (?, ?, ?, ?, ?)", [item, *copy])
+    return collection
+
+
+def item_row(store: Store, item: int) -> sqlite3.Row:
+    with store.reading() as database:
+        row = database.execute(
+            """SELECT items.*, source, thumbnail, shown FROM items
+               JOIN collections ON collections.id = collection
+               LEFT JOIN copies ON item = items.id WHERE items.id = ?""",
+            [item],
+        ).fetchone()
+    if row is None:
+        raise InputError("There is no such item.")
+    return row
+
+
+def shown_data(store: Store, row: sqlite3.Row) -> dict[str, Any]:
+    """What the viewer is given for an item. From the first time on, it comes from the store."""
+    if row["shown"]:
+        return json.loads(row["shown"])
+    try:
+        with open(row["source"], "rb") as file:
+            file.seek(row["line_start"])
+            line = file.readline()
+        intact = hashlib.sha256(line).hexdigest() == row["line_hash"] and file_hash(Path(row["path"])) == row["content"]
+    except OSError:
+        intact = False
+    if not intact:
+        raise InputError(f"{row['name']} cannot be shown: its picture or its evaluation run has been moved or changed.")
+    copy = _copy_of(PictureResult(**json.loads(line)))
+    with store.writing() as database:
+        database.execute("INSERT OR IGNORE INTO copies VALUES (?, ?, ?, ?, ?)", [row["id"], *copy])
+    return json.loads(copy[1])
+
+
+def thumbnail(row: sqlite3.Row) -> str | None:
+    try:
+        return row["thumbnail"] or read_picture(row["path"]).to_data_url(_THUMBNAIL)
+    except InputError:
+        return None
+
+
+def _insert(
+    database: sqlite3.Connection,
+    collection: int,
+    result: PictureResult,
+    start: int | None = None,
+    digest: str | None = None,
+) -> int | None:
+    added = database.execute(
+        """INSERT INTO items VALUES (NULL, :collection, :name, :path, :content, :split, :scene, :refs, :caption, :score,
+           :confidence, :steps, :disagreement, :suspicion, :start, :digest) ON CONFLICT DO NOTHING""",
+        vars(result)
+        | {"collection": collection, "refs": json.dumps(result.references), "start": start, "digest": digest},
+    )
+    return added.lastrowid if added.rowcount else None
+
+
+def _copy_of(result: PictureResult) -> tuple[str, str, str, bytes]:
+    path = Path(result.path)
+    picture = read_picture(path)
+    shown = result.explanation or {"caption": result.caption, "width": picture.width, "height": picture.height}
+    if path.stat().st_size <= _LARGEST_COPY:
+        suffix, content = path.suffix, path.read_bytes()
+    else:
+        Image.fromarray(picture.pixels).save(buffer := io.BytesIO(), "PNG")
+        suffix, content = ".png", buffer.getvalue()
+    return picture.to_data_url(_THUMBNAIL), json.dumps(shown | {"picture": picture.to_data_url()}), suffix, content

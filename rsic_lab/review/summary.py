@@ -1,0 +1,125 @@
+"""The lead's view: progress, disagreements, errors and agreement. Every rate carries its denominator."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import krippendorff
+import numpy as np
+
+from rsic_core.errors import InputError
+from rsic_core.text import tokenize
+from rsic_lab.review.labels import VERDICTS, Answer, Judged, judged_items
+from rsic_lab.review.store import Store
+
+_WORDS_SHOWN = 25
+
+
+def summarize(store: Store, collection: int, sample: int | None = None) -> dict[str, Any]:
+    """Over one random sample, or with None over whatever has been judged."""
+    judged = judged_items(store, collection)
+    with store.reading() as database:
+        samples = {
+            row["id"]: dict(row) for row in database.execute("SELECT * FROM samples WHERE collection = ?", [collection])
+        }
+        assigned = database.execute("SELECT item, annotator FROM assignments WHERE sample = ?", [sample]).fetchall()
+        query = "SELECT caption, scene, steps, confidence FROM items WHERE id = ?"
+        items = {item: database.execute(query, [item]).fetchone() for item in judged}
+    if sample is None:
+        basis = "everything judged so far, which is not a random sample and is no estimate of the whole collection"
+    elif sample in samples:
+        basis = "random sample {id} ({size} of {population} items, seed {seed})".format(**samples[sample])
+        judged = {item: judged[item] for item, _ in assigned if item in judged}
+    else:
+        raise InputError("This collection has no such sample.")
+    settled = {item: answer for item, entry in judged.items() if (answer := entry.settled)}
+    faulty = {item for item, answer in settled.items() if answer.verdict != "correct"}
+
+    def errors_by(group: Callable[[Any], str]) -> list[dict[str, Any]]:
+        groups = defaultdict(list)
+        for item in settled:
+            groups[group(items[item])].append(item)
+        return [
+            _rate(name, faulty.intersection(members), len(members))
+            for name, members in sorted(p for p in groups.items() if p[0])
+        ]
+
+    tags = sorted(
+        {
+            tag
+            for entry in judged.values()
+            for answer in (*entry.answers.values(), entry.ruling)
+            if answer
+            for tag in answer.tags
+        }
+    )
+    return {
+        "basis": basis,
+        "samples": list(samples.values()),
+        "progress": _progress(judged, assigned),
+        "disputed": [item for item in judged if item not in settled],
+        "errors": _rate("not correct", faulty, len(settled)),
+        "verdicts": [
+            _rate(verdict, (i for i, a in settled.items() if a.verdict == verdict), len(settled))
+            for verdict in VERDICTS
+        ],
+        "by_tag": [
+            _rate(tag, (item for item, answer in settled.items() if tag in answer.tags), len(settled)) for tag in tags
+        ],
+        "by_word": _by_word(settled, {item: items[item]["caption"].split() for item in settled}),
+        "by_scene": errors_by(lambda row: row["scene"]),
+        "by_steps": errors_by(lambda row: _band(row["steps"], 0.5)),
+        "by_confidence": errors_by(lambda row: _band(row["confidence"], 0.1)),
+        "overlapping": sum(len(entry.answers) > 1 for entry in judged.values()),
+        "agreement": [
+            {"name": "verdict", "alpha": alpha(judged.values(), lambda answer: answer.verdict)},
+            *({"name": tag, "alpha": alpha(judged.values(), partial(_has_tag, tag))} for tag in tags),
+        ],
+    }
+
+
+def alpha(judged: Iterable[Judged], value: Callable[[Answer], object]) -> float | None:
+    """Krippendorff's nominal alpha on the annotators' own answers. None if none overlap or none vary."""
+    units = [Counter(map(value, entry.answers.values())) for entry in judged if len(entry.answers) > 1]
+    values = list({seen for unit in units for seen in unit})
+    if len(values) < 2:
+        return None
+    counts = np.array([[unit[seen] for seen in values] for unit in units])
+    return float(krippendorff.alpha(value_counts=counts, level_of_measurement="nominal"))
+
+
+def _has_tag(tag: str, answer: Answer) -> bool:
+    return tag in answer.tags
+
+
+def _rate(name: str, items: Iterable[int], of: int) -> dict[str, Any]:
+    return {"name": name, "items": sorted(items), "of": of}
+
+
+def _band(value: float | None, width: float) -> str:
+    if value is None:
+        return ""
+    low = math.floor(value / width + 1e-9) * width
+    return f"{low:.1f} to {low + width:.1f}"
+
+
+def _by_word(settled: dict[int, Answer], captions: dict[int, list[str]]) -> list[dict[str, Any]]:
+    """Items in which a word was tagged, out of those whose caption has it."""
+    plain = {item: [" ".join(tokenize(word)) for word in words] for item, words in captions.items()}
+    uses, tagged = Counter(word for words in plain.values() for word in set(words)), defaultdict(set)
+    for item, answer in settled.items():
+        for index, _ in answer.word_tags:
+            tagged[plain[item][index]].add(item)
+    return [
+        _rate(word, tagged[word], uses[word])
+        for word in sorted(tagged, key=lambda word: -len(tagged[word]))[:_WORDS_SHOWN]
+    ]
+
+
+def _progress(judged: dict[int, Judged], assigned: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
+    answered = {(item, name) for item, entry in judged.items() for name in entry.answers}
+    due = {(item, name) for item, name in assigned}
+    done, share = Counter(name for _, name in (answered & due if due else answered)), Counter(name for _, name in due)
+    return [{"name": name, "done": done[name], "assigned": share.get(name)} for name in sorted(done | share)]

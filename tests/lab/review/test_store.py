@@ -1,0 +1,233 @@
+import csv
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from fixtures import ROOT, colour_set
+
+from rsic_app.uploads import Upload
+from rsic_app.workbench import PUBLIC, Workbench
+from rsic_core import InputError
+from rsic_core.models.checkpoint import Checkpoint
+from rsic_lab.datasets import load_captions
+from rsic_lab.evaluation.run import Evaluation
+from rsic_lab.review.desk import Desk, parse_accounts
+from rsic_lab.review.export import export_reviews
+from rsic_lab.review.items import import_run
+from rsic_lab.review.labels import WRONG_REFERENCE, Answer, own_answer, save_answer, undo
+from rsic_lab.review.queue import Filters, draw_sample, queue
+from rsic_lab.review.store import Store
+from rsic_lab.review.summary import summarize
+from rsic_lab.training.captioner import Run, train_captioner
+
+CORRECT, WRONG = Answer("correct"), Answer("wrong", [(0, "count")])
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, tiny_model):
+    folder = tmp_path_factory.mktemp("review")
+    Evaluation(
+        str(colour_set(folder / "data", 12, 0)), folder / "run", "train", str(tiny_model), skip=["java", "deletion"]
+    ).run()
+    return folder / "run"
+
+
+@pytest.fixture
+def store(tmp_path, run):
+    store = Store(tmp_path / "store")
+    assert import_run(store, run) == import_run(store, run) == 1
+    return store
+
+
+def judge(store, item, name, answer, settles=False):
+    Desk(store, name, False).item(item)
+    save_answer(store, item, name, answer, settles)
+
+
+def test_an_annotator_sees_no_score_before_the_verdict_and_no_other_answer(store):
+    judge(store, 1, "ana", Answer("wrong", note="secret"))
+    ben = Desk(store, "ben", False)
+    assert ben.item(1)["score"] is ben.cards([1])[0]["score"] is None
+    assert "secret" not in json.dumps([ben.item(1), ben.cards([1])])
+    with pytest.raises(InputError, match="Only a lead"):
+        ben.item(1, settling=True)
+    judge(store, 1, "ben", CORRECT)
+    assert ben.item(1)["score"] is not None
+
+
+def test_the_queue_filters_sorts_and_resumes_and_undo_goes_back(store):
+    judge(store, 1, "ana", CORRECT)
+    judge(store, 1, "ana", WRONG)
+    judge(store, 2, "ben", CORRECT)
+    assert queue(store, 1, "ana", Filters())[0] == 2
+    assert queue(store, 1, "ana", Filters("errors")) == [1]
+    assert queue(store, 1, "ana", Filters("all", scene="red")) == [1, 4, 7, 10]
+    assert queue(store, 1, "ana", Filters("all", word="'; drop table items; --")) == []
+    ordered = queue(store, 1, "ana", Filters("all", order="suspicion", descending=True))
+    with store.reading() as database:
+        suspicion = dict(database.execute("SELECT id, suspicion FROM items").fetchall())
+    assert [suspicion[item] for item in ordered] == sorted(suspicion.values(), reverse=True)
+    assert undo(store, 1, "ana") == (1, False)
+    assert own_answer(store, 1, "ana") == CORRECT
+    undo(store, 1, "ana")
+    assert queue(store, 1, "ana", Filters())[0] == 1
+    assert own_answer(store, 2, "ben") == CORRECT
+
+
+def test_a_sample_is_seeded_and_shared_evenly_with_its_overlap(store):
+    samples = [draw_sample(store, 1, ["a", "b", "c"], 9, 1 / 3, seed) for seed in (5, 5, 6)]
+    with store.reading() as database:
+        dealt = [
+            sorted(map(tuple, database.execute("SELECT item, annotator FROM assignments WHERE sample = ?", [s])))
+            for s in samples
+        ]
+    assert dealt[0] == dealt[1] != dealt[2]
+    assert len({item for item, _ in dealt[0]}) == 9
+    assert [entry["assigned"] for entry in summarize(store, 1, samples[0])["progress"]] == [4, 4, 4]
+
+
+def test_rates_count_settled_items_and_alpha_counts_own_answers(store):
+    for item, answers in enumerate([(CORRECT, CORRECT), (WRONG, WRONG), (CORRECT, WRONG), (CORRECT, CORRECT)], 1):
+        for name, answer in zip(("ana", "ben"), answers, strict=True):
+            judge(store, item, name, answer)
+    summary = summarize(store, 1)
+    assert (summary["disputed"], summary["errors"]["items"], summary["errors"]["of"]) == ([3], [2], 3)
+    assert "not a random sample" in summary["basis"]
+    judge(store, 3, "lead", WRONG, settles=True)
+    summary = summarize(store, 1)
+    assert summary["by_tag"] == [{"name": "count", "items": [2, 3], "of": 4}]
+    assert summary["agreement"][0]["alpha"] == pytest.approx(1 - (2 / 8) / (2 * 5 * 3 / (8 * 7)))
+
+
+def test_a_label_opens_after_its_run_and_picture_are_gone(tmp_path, tiny_model):
+    Evaluation(
+        str(colour_set(tmp_path / "gone" / "data", 0, 2)),
+        tmp_path / "gone" / "run",
+        model=str(tiny_model),
+        skip=["java"],
+    ).run()
+    import_run(store := Store(tmp_path / "store"), tmp_path / "gone" / "run")
+    judge(store, 1, "ana", WRONG)
+    before = Desk(store, "ana", False).item(1)
+    shutil.rmtree(tmp_path / "gone")
+    assert Desk(Store(tmp_path / "store"), "ana", False).item(1) == before
+    with pytest.raises(InputError, match="moved or changed"):
+        Desk(store, "ana", False).item(2)
+
+
+def test_exported_corrections_fine_tune_a_model_and_stay_text(run, store, tiny_model, tmp_path):
+    judge(store, 1, "ana", Answer("wrong", correction="A purple lagoon.", note='=HYPERLINK("x")'))
+    judge(store, 2, "ana", Answer("wrong", item_tags=[WRONG_REFERENCE]))
+    judge(store, 3, "ana", CORRECT)
+    judge(store, 3, "ben", WRONG)
+    export_reviews(store, 1, tmp_path / "reviews.zip")
+    zipfile.ZipFile(tmp_path / "reviews.zip").extractall(out := tmp_path / "export")
+    rows = list(csv.DictReader((out / "reviews.csv").open(encoding="utf-8-sig")))
+    assert [(row["state"], row["split"]) for row in rows] == [
+        ("agreed", "train"),
+        ("agreed", "train"),
+        ("disputed", "train"),
+    ]
+    assert rows[0]["notes"] == '\'=HYPERLINK("x")'
+    for source in (out, out / "coco.json"):
+        assert [sample.captions for sample in load_captions(source).samples] == [("A purple lagoon.",)]
+    train_captioner([str(out)], tmp_path / "tuned", settings=["epochs=1"], init=str(tiny_model))
+    assert "lagoon" in Checkpoint.open(tmp_path / "tuned").vocabulary.words
+
+    both = Run([str(run.parent / "data"), str(out)], tmp_path / "both", None, [], str(tiny_model), None)
+    assert [len(samples) for samples in both.train_sets] == [11, 1]  # the corrected picture's old captions are gone
+
+
+WRITERS = """
+import itertools, os, sys, threading
+from pathlib import Path
+from rsic_lab.review.labels import Answer, save_answer
+from rsic_lab.review.store import Store
+store = Store(Path(sys.argv[1]))
+def write(name):
+    for count in itertools.count():
+        save_answer(store, 1 + count % 3, name, Answer("wrong", note=f"{name}-{count}" + " " * 3000))
+        os.write(1, f"{name}-{count}\\n".encode())
+"""
+
+
+def saved_notes(store):
+    with Store(store.path.parent).reading() as database:
+        assert database.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
+        return {json.loads(body)["note"].strip() for (body,) in database.execute("SELECT body FROM labels")}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals and limits")
+class TestDurability:
+    def start(self, store, script):
+        for item in (1, 2, 3):
+            Desk(store, "x", False).item(item)
+        return subprocess.Popen(
+            [sys.executable, "-c", WRITERS + script, store.path.parent],
+            cwd=ROOT,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def test_no_acknowledged_label_is_lost_when_eight_writers_are_killed(self, store):
+        process = self.start(store, "for name in 'abcdefgh': threading.Thread(target=write, args=[name]).start()")
+        acknowledged = {process.stdout.readline().strip() for _ in range(300)}
+        process.send_signal(signal.SIGKILL)
+        acknowledged |= set(process.stdout.read().split())
+        assert len(acknowledged) >= 300
+        assert acknowledged <= saved_notes(store)
+
+    def test_a_disk_that_takes_no_more_gives_an_error(self, store):
+        limit = [store.path.stat().st_size + 200_000] * 2
+        script = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, {limit}); write('a')"
+        output, errors = self.start(store, script).communicate(timeout=120)
+        assert "InputError: Nothing was saved" in errors
+        assert set(output.split()) == saved_notes(store) != set()
+
+
+def test_a_newer_store_is_refused(store):
+    sqlite3.connect(store.path).execute("PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="upgrade"):
+        Store(store.path.parent)
+
+
+def test_zips_stay_inside_their_folder_and_within_the_limits(tiny_model, tmp_path):
+    bench, picture = (
+        Workbench(str(tiny_model), None, PUBLIC),
+        (colour_set(tmp_path / "data", 1, 0) / "0.png").read_bytes(),
+    )
+
+    def upload(entries):
+        with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, content in entries.items():
+                archive.writestr(name, content)
+        return Upload([tmp_path / "a.zip"], "a", bench, tmp_path)
+
+    job = upload(
+        {
+            "../../out.png": picture,
+            "bad.png": b"x",
+            "__MACOSX/._out.png": b"x",
+            "refs.csv": "file;caption\nout.png;red\n",
+        }
+    )
+    job.advance(store := Store(tmp_path / "store"))
+    assert not (tmp_path / "out.png").exists()
+    assert Desk(store, "x", False).item(1)["references"] == ["red"]
+    assert [problem.split()[0] for problem in job.problems] == ["bad.png"]
+    for entries in ({f"{n}.png": b"" for n in range(200)}, {"big.png": bytes(201 * 10**6)}):
+        with pytest.raises(InputError, match="at most 100 pictures and 200 MB"):
+            upload(entries)
+
+
+@pytest.mark.parametrize("text", ["ana:pw", "ana:pw:lead\nAna:other", "ana\n", "ana:a:b:lead", "ana::lead"])
+def test_a_faulty_accounts_file_is_refused(text):
+    with pytest.raises(InputError, match=r"team\.txt"):
+        parse_accounts(text, "team.txt")
