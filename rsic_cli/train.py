@@ -40,9 +40,9 @@ def run(options: Namespace) -> None:
         settings = [*options.set, *(f"{name}={value}" for name, value in given.items())]
         train_captioner(options.data, options.out, options.preset, settings, options.init, options.detector)
         return
-    if len(options.data) > 1 or options.set or min(options.crops, given.get("epochs", 1)) < 1:
-        raise InputError("The detector takes one --data, positive --epochs and --crops, and no --set.")
+    if options.set or min(options.crops, given.get("epochs", 1)) < 1:
+        raise InputError("The detector takes positive --epochs and --crops, and no --set.")
     os.environ.setdefault("YOLO_VERBOSE", "1")  # Ultralytics' progress bars
     from rsic_lab.training.detector import train_detector
 
-    print(train_detector(options.data[0], options.out, options.captioned, options.init, crops=options.crops, **given))
+    print(train_detector(options.data, options.out, options.captioned, options.init, crops=options.crops, **given))

@@ -1,36 +1,31 @@
 """Trains the detector with Ultralytics' trainer, on crops of any YOLO-layout data set."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import timm
 import torch
-import yaml
 from torch.nn import functional as F
 
 from rsic_core.errors import InputError
 from rsic_core.models.detector import Detector
-from rsic_core.models.objects import class_name
 from rsic_core.models.runtime import default_device
 from rsic_core.models.ultralytics_setup import USER_CONFIG_DIR, YOLO, process_unchanged
-from rsic_core.storage import atomic, file_hash, key_of, read_json, write_json, write_text
+from rsic_core.storage import atomic, file_hash, key_of
 from rsic_lab.datasets import CaptionSet, load_captions
 from rsic_lab.datasets.boxes import BoxSet, load_boxes
-from rsic_lab.training.car_parks import cut_out_cars
-from rsic_lab.training.crops import CROP, write_crops
+from rsic_lab.training.crops import CROP
+from rsic_lab.training.detector_data import crop_name, joined_by_name, read_trust, write_crop_set
 from rsic_lab.training.folder import claim_folder
 from rsic_lab.training.precision import mixed_precision
-from rsic_lab.training.self_labelling import CAR, DOUBTED, label_by_captions
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 
 
 def train_detector(
-    data: str,
+    data: Sequence[str],
     out: Path,
     captioned: Sequence[str] = (),
     init: str | None = None,
@@ -42,14 +37,15 @@ def train_detector(
 
     With caption sets there are two rounds: the first detector, or `init`, labels their pictures for the second.
     """
-    boxes = load_boxes(data)
-    if not all(any(len(sample.classes) for sample in split) for split in (boxes.train, boxes.val)):
-        raise InputError(f"{data} needs labelled boxes in both its train and its val split.")
+    boxes = joined_by_name([load_boxes(source) for source in data])
+    for source, own in zip(data, boxes, strict=True):
+        if not all(any(len(sample.classes) for sample in split) for split in (own.train, own.val)):
+            raise InputError(f"{source} needs labelled boxes in both its train and its val split.")
     sets = [load_captions(source) for source in captioned]
     teacher = Detector(init, default_device()) if init else None
     content = key_of(
-        boxes.names,
-        [(file_hash(s.path), s.classes.tolist(), s.boxes.tolist()) for s in boxes.train],
+        boxes[0].names,
+        [(file_hash(s.path), s.classes.tolist(), s.boxes.tolist()) for own in boxes for s in (*own.train, *own.val)],
         [(file_hash(s.path), s.captions) for captions in sets for s in captions.split("train")],
     )
     claim_folder(
@@ -62,14 +58,14 @@ def train_detector(
 
 
 def _round(
-    boxes: BoxSet, sets: list[CaptionSet], teacher: Detector | None, out: Path, epochs: int, crops: int, seed: int
+    boxes: list[BoxSet], sets: list[CaptionSet], teacher: Detector | None, out: Path, epochs: int, crops: int, seed: int
 ) -> Path:
     spec, last, weights = out / "crops/data.yaml", out / "yolo/weights/last.pt", out / "detector.pt"
     if weights.exists():
         return weights
     if not spec.exists():
-        _write_set(boxes, sets, teacher, crops, spec, np.random.default_rng(seed))
-    trust = read_json(spec.with_name("trust.json"))
+        write_crop_set(boxes, sets, teacher, crops, spec, seed)
+    trust = read_trust(spec)
     for font in ("Arial.ttf", "Arial.Unicode.ttf"):  # the trainer would download these, for plots that are off
         (USER_CONFIG_DIR / font).touch()
     threads, resume = torch.get_num_threads(), last.exists()
@@ -97,34 +93,12 @@ def _round(
     return weights
 
 
-def _write_set(
-    boxes: BoxSet, sets: list[CaptionSet], teacher: Detector | None, count: int, spec: Path, random: np.random.Generator
-) -> None:
-    labels, samples, cars, folder = [class_name(name) for name in boxes.names], boxes.train, None, spec.parent
-    if CAR in labels:
-        car, doubt = labels.index(CAR), [DOUBTED if label == CAR else 1 for label in labels]
-        samples = [sample if car in sample.classes else replace(sample, trust=doubt) for sample in samples]
-        cars = (car, cut_outs) if (cut_outs := cut_out_cars(samples, car)) else None
-    borrowed = label_by_captions(sets, teacher, boxes.names)
-    share = round(count * (0.5 if teacher else 0.3)) if borrowed else 0
-    trust = write_crops(samples, count - share, 0.1, folder / "train/labelled", random, cars)
-    if share:
-        trust |= write_crops(borrowed, share, 0.55, folder / "train/captioned", random, cars)
-    write_crops(boxes.val, max(8, count // 50), 0.1, folder / "val", random)
-    write_json(folder / "trust.json", {_crop_name(path): weights for path, weights in trust.items() if weights})
-    write_text(spec, yaml.safe_dump({"train": "train", "val": "val/images", "names": boxes.names}))
-
-
-def _crop_name(path: str) -> str:
-    return "/".join(Path(path).parts[-3:])
-
-
 def _loss(network: Any, trust: Mapping[str, list[float]], batch: dict[str, Any], preds: object = None) -> Any:
     """Ultralytics' loss, with each "no object of this class here" weighted by the crop's trust in that."""
     pixels, criterion = batch["img"].contiguous(memory_format=torch.channels_last), network.criterion
     with mixed_precision(pixels.device):
         outputs = network.predict(pixels)
-    weights = pixels.new_tensor([[trust.get(_crop_name(path), [1] * criterion.nc)] for path in batch["im_file"]])
+    weights = pixels.new_tensor([[trust.get(crop_name(path), [1] * criterion.nc)] for path in batch["im_file"]])
     criterion.bce = lambda scores, targets: F.binary_cross_entropy_with_logits(
         scores, targets, torch.where(targets > 0, 1, weights), reduction="none"
     )

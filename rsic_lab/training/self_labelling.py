@@ -3,6 +3,7 @@
 Captions say which classes a picture lacks. For those that it has, a first detector proposes boxes at several zooms.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from rsic_core.imagery import read_picture
+from rsic_core.models.cores import in_parallel
 from rsic_core.models.detector import Detector
 from rsic_core.models.objects import class_name
 from rsic_core.text import named_objects, tokenize
@@ -22,14 +24,22 @@ _SEEN_TOGETHER = (
     {"ship", "harbor", "bridge"},
     {"baseball diamond", "tennis court", "basketball court", "ground track field"},
 )
+# Words of places where a class may well be, though the captions do not name it.
+_HINTS = {
+    CAR: re.compile(
+        r"road|street|way|building|house|residen|park|airport|school|industr|commerc|intersect|overpass|viaduct"
+    ),
+    "plane": re.compile(r"airport|runway|apron|terminal"),
+    "storage tank": re.compile(r"industr|factor"),
+}
 _ZOOMS = (0.5, 1, 2)
-_BELIEF = {"named": 0.25, "unnamed car": 0.45}
-_PICTURES_A_GROUP, _PICTURES_WITHOUT_OBJECTS = 120, 700
+_BELIEF = {"named": 0.35, "unnamed car": 0.45}
+_PICTURES_A_GROUP, _PICTURES_WITHOUT_OBJECTS = 200, 1200
 
 
 def label_by_captions(sets: Sequence[CaptionSet], teacher: Detector | None, names: Sequence[str]) -> list[BoxSample]:
     """Training pictures only. A class that the captions name but that is not found teaches nothing in that picture."""
-    classes, groups, labelled = [class_name(name) for name in names], defaultdict(list), []
+    classes, groups = [class_name(name) for name in names], defaultdict(list)
     for captions in sets:
         for sample in captions.split("train"):
             groups[captions.name, min(_named(sample), default="")].append(sample)
@@ -38,17 +48,22 @@ def label_by_captions(sets: Sequence[CaptionSet], teacher: Detector | None, name
         for (_, label), group in groups.items()
         for sample in spread(group, _PICTURES_A_GROUP if label else _PICTURES_WITHOUT_OBJECTS)
     ]
-    for sample in tqdm(chosen, "labelling", disable=None):
+
+    def labels_of(sample: Sample) -> BoxSample:
         named = _named(sample) & set(classes)
         least = dict.fromkeys(named, _BELIEF["named"])
-        if CAR in classes and not named & {"ship", "harbor"}:  # small boats pass for cars
+        hinted = {label for label, words in _HINTS.items() if words.search(" ".join(sample.captions).lower())}
+        if (
+            CAR in classes and CAR in hinted and not named & {"ship", "harbor", "storage tank"}
+        ):  # small boats and tanks pass for cars
             least.setdefault(CAR, _BELIEF["unnamed car"])
         table = _proposals(sample, teacher, least, classes) if teacher and least else np.zeros((0, 6))
         missed = named - {classes[int(number)] for number in table[:, 5]}
-        doubted = named.union([CAR], *(group for group in _SEEN_TOGETHER if group & named))
+        doubted = named.union(hinted, [CAR] * bool(named), *(group for group in _SEEN_TOGETHER if group & named))
         trust = [0 if label in missed else DOUBTED if label in doubted else 1 for label in classes]
-        labelled.append(BoxSample(sample.path, table[:, 5].astype(int), table[:, :4], trust))
-    return labelled
+        return BoxSample(sample.path, table[:, 5].astype(int), table[:, :4], trust)
+
+    return list(tqdm(in_parallel(labels_of, chosen), "labelling", len(chosen), disable=None))
 
 
 def _named(sample: Sample) -> set[str]:

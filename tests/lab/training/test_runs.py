@@ -166,7 +166,7 @@ def test_a_detector_is_trained_from_any_yolo_layout(tiny_model, tmp_path):
         Image.fromarray(noise(300, 200)).save(tmp_path / split / "images" / "a.png")
         (tmp_path / split / "labels" / "a.txt").write_text("0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.3 0.1 0.3 0.3 0.1 0.3\n")
     (tmp_path / "data.yaml").write_text("train: ../train/images\nval: val/images\nnames: [pond, shed]")
-    weights = train_detector(str(tmp_path), tmp_path / "run", epochs=1, crops=8)
+    weights = train_detector([str(tmp_path)], tmp_path / "run", epochs=1, crops=8)
     assert Captioner.load(tiny_model, weights).detector.labels == ["pond", "shed"]
     assert str(tmp_path).encode() not in weights.read_bytes()
 
