@@ -1,20 +1,25 @@
 """Trains the papers' ablations in short equal runs on UCM, and compares them picture by picture on its val split."""
 
+import argparse
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.doc_pages import write_page
 from rsic_core import Captioner
-from rsic_core.explanation import Observation
-from rsic_core.models.cores import in_parallel
-from rsic_core.storage import ASSETS, file_hash, key_of, read_json, write_json
-from rsic_lab.datasets import load_captions
+from rsic_core.files import read_json, write_json
+from rsic_core.hashing import file_hash, key_of
+from rsic_core.models.search import SearchOptions
+from rsic_core.paths import ASSETS
+from rsic_lab.datasets import CaptionSet, load_captions
 from rsic_lab.evaluation.baselines import copied_share
-from rsic_lab.evaluation.intervals import Scored
+from rsic_lab.evaluation.intervals import Difference, Scored
 from rsic_lab.evaluation.scores import Cider
 from rsic_lab.training.captioner import train_captioner
+from rsic_lab.training.plan import RunOptions
 from rsic_lab.training.presets import PRESETS, apply_settings
 
 # For each preset: the settings that its arms share, and each arm's own. Arms are compared with the first.
@@ -24,12 +29,23 @@ STUDIES: dict[str, tuple[list[str], dict[str, list[str]]]] = {
         ["epochs=8", "encoder=resnet50.a1_in1k"],
         {"No objects": ["no-objects"], "Objects without importance": ["no-importance"], "Objects with importance": []},
     ),
-    "default": (["epochs=5"], {"Whole": [], "No object tokens": ["no-objects"], "M = 1": ["max_steps=1"]}),
 }
-SWEEPS: dict[str, dict[str, Sequence[Any]]] = {
-    "rethinking-paper": {"max_steps": (1, 2, 3), "epsilon": (0, 2e-4, 4e-4, 0.01, 0.1)},
-    "default": {"max_steps": (1, 2, 3), "epsilon": (0, 0.02, 0.3)},
-}
+SWEEP: dict[str, Sequence[Any]] = {"max_steps": (1, 2, 3), "epsilon": (0, 2e-4, 4e-4, 0.01, 0.1)}
+
+
+@dataclass(frozen=True)
+class Output:
+    captions: list[str]
+    steps: float  # a word
+    unattended: float
+
+
+@dataclass(frozen=True)
+class Arm(Output):
+    Bleu_4: float
+    CIDEr: float
+    paired: Difference | None  # minus the first arm
+    copied: float
 
 
 def trained(data: str, preset: str, settings: Sequence[str], runs: Path) -> Path:
@@ -37,44 +53,56 @@ def trained(data: str, preset: str, settings: Sequence[str], runs: Path) -> Path
     parts = apply_settings(*PRESETS[preset], settings)
     out = runs / f"{preset}-{key_of(*parts, file_hash(ASSETS / 'detector.pt'))[:8]}"
     if not (out / "familiarity.safetensors").exists():
-        train_captioner([data], out, preset, settings)
+        train_captioner(RunOptions([data], out, preset, settings))
     return out
 
 
+@dataclass(frozen=True)
 class Comparisons:
-    def __init__(self, data: str, runs: Path) -> None:
-        self._data, self._runs = data, runs
-        self._train, self._samples = map(load_captions(data).split, ("train", "val"))
-        self._references = [sample.captions for sample in self._samples]
-        self._cider = Cider(self._references)
-        self._seen: dict[object, list[Observation]] = {}
+    data: str
+    captions: CaptionSet
+    runs: Path
 
-    def study(self, preset: str) -> dict[str, dict[str, Any]]:
+    def study(self, preset: str) -> dict[str, Arm]:
         shared, arms = STUDIES[preset]
-        folders = {name: trained(self._data, preset, [*shared, *own], self._runs) for name, own in arms.items()}
-        return self._compared({name: self._outputs(Captioner.load(folder)) for name, folder in folders.items()})
+        folders = {name: trained(self.data, preset, [*shared, *own], self.runs) for name, own in arms.items()}
+        return self._compared({name: self._output(Captioner.load(folder)) for name, folder in folders.items()})
 
-    def sweep(self, model: str) -> dict[str, dict[str, Any]]:
-        captioner = Captioner.load(model)
-        changes = [{}, *({name: value} for name, values in SWEEPS[model].items() for value in values)]
-        names = [f"M = {o.max_steps}, ε = {o.epsilon:g}" for o in (captioner.options(**change) for change in changes)]
-        return self._compared({name: self._outputs(captioner, **c) for name, c in zip(names, changes, strict=True)})
+    def sweep(self) -> dict[str, Arm]:
+        captioner = Captioner.load("rethinking-paper")
+        changes = [{}, *({name: value} for name, values in SWEEP.items() for value in values)]
+        searches = [captioner.options(**change) for change in changes]
+        return self._compared({f"M = {o.max_steps}, ε = {o.epsilon:g}": self._output(captioner, o) for o in searches})
 
-    def _outputs(self, captioner: Captioner, **change: Any) -> dict[str, Any]:
-        path = self._runs / f"{key_of(captioner.model_source.hash, captioner.detector_source, change)}.json"
+    def _output(self, captioner: Captioner, options: SearchOptions | None = None) -> Output:
+        path = self.runs / f"{key_of(captioner.model_source.hash, captioner.detector_source, options)}.json"
         if not path.exists():
-            if (encoder := captioner.encoder.identity) not in self._seen:
-                self._seen[encoder] = list(in_parallel(captioner.observe, (sample.path for sample in self._samples)))
-            results = list(captioner.explain_many(self._seen[encoder], options=captioner.options(**change)))
+            pictures = (sample.path for sample in self.captions.split("val"))
+            results = list(captioner.explain_many(pictures, options=options))
             steps, unattended = np.mean([(len(w.steps), w.unattended) for r in results for w in r.words], 0).tolist()
-            write_json(path, {"captions": [r.caption for r in results], "steps": steps, "unattended": unattended})
-        return read_json(path)
+            write_json(path, vars(Output([result.caption for result in results], steps, unattended)))
+        return Output(**read_json(path))
 
-    def _compared(self, outputs: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        scored = [Scored(output["captions"], self._references, self._cider) for output in outputs.values()]
-        for output, own in zip(outputs.values(), scored, strict=True):
-            output |= own.scores() | {
-                "paired": own is not scored[0] and own.minus(scored[0])["CIDEr"],
-                "copied": copied_share(output["captions"], self._train),
-            }
-        return outputs
+    def _compared(self, outputs: dict[str, Output]) -> dict[str, Arm]:
+        references = [sample.captions for sample in self.captions.split("val")]
+        scored, arms = [Scored.of(one.captions, references, Cider(references)) for one in outputs.values()], {}
+        for (name, output), own in zip(outputs.items(), scored, strict=True):
+            paired = None if own is scored[0] else own.minus(scored[0])["CIDEr"]
+            copied = copied_share(output.captions, self.captions.split("train"))
+            scores = {metric: own.scores()[metric] for metric in ("Bleu_4", "CIDEr")}
+            arms[name] = Arm(**vars(output), **scores, paired=paired, copied=copied)
+        return arms
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", help="UCM-Captions")
+    parser.add_argument("--runs", type=Path, default=Path("runs/ablations"))
+    options = parser.parse_args()
+    comparisons = Comparisons(options.data, load_captions(options.data), options.runs)
+    studies = {preset: comparisons.study(preset) for preset in STUDIES}
+    write_page("ablations.md", studies=studies, settings=STUDIES, sweep=comparisons.sweep())
+
+
+if __name__ == "__main__":
+    main()

@@ -98,7 +98,8 @@ def on_the_pages(inputs: Inputs, data: Path, page: Page) -> None:
 
     def export(kind: str) -> None:
         with page.expect_download():
-            page.get_by_label("Export").select_option(kind)
+            page.locator(".export summary").click()
+            page.locator(f".export [value={kind}]").click()
 
     def upload_for_review() -> None:
         page.locator("#rsic input[type=file]").set_input_files(archive)

@@ -14,7 +14,7 @@ from PIL import Image
 
 from benchmarks.running import megabytes, running_app
 from rsic_core import Captioner
-from rsic_core.storage import ASSETS
+from rsic_core.paths import ASSETS
 
 SCENE = ASSETS / "examples" / "large_town_scene.jpg"
 

@@ -14,7 +14,7 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.running import megabytes, rsic, running_app
 from benchmarks.timing import seconds
 from rsic_core import Captioner
-from rsic_core.storage import ASSETS
+from rsic_core.paths import ASSETS
 from rsic_lab.datasets import Sample
 from rsic_lab.evaluation.results import RESULTS_FILE, PictureResult
 

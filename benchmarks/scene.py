@@ -14,7 +14,7 @@ import rasterio
 from affine import Affine
 from PIL import Image
 
-from rsic_core.storage import ASSETS
+from rsic_core.paths import ASSETS
 
 
 def write_scene(path: Path, side: int) -> None:

@@ -18,7 +18,7 @@ from rsic_core import Captioner
 from rsic_core.imagery import read_picture
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.ultralytics_setup import YOLO, process_unchanged
-from rsic_core.viewer import viewer_data
+from rsic_core.viewer.pages import viewer_data
 from rsic_lab.batch import find_pictures
 from rsic_lab.datasets import spread
 

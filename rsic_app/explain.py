@@ -1,24 +1,27 @@
-"""The explain page and the /explain API."""
+"""The explain page: what its script can ask of the server. The types are those of static/types.d.ts."""
 
 import base64
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
-
-import gradio as gr
+from dataclasses import asdict, dataclass, field
+from typing import Literal
 
 from rsic_app.guards import uploaded
-from rsic_app.page import add_page
-from rsic_app.questions import Question, mark_changes
+from rsic_app.page import Caller, add_page
+from rsic_app.questions import Comparison, Question
+from rsic_app.scenes import OpenScenes
 from rsic_app.workbench import Subject, Workbench
-from rsic_core.errors import InputError
+from rsic_core import progress
+from rsic_core.captioner import Captioner
+from rsic_core.explanation import Explanation
+from rsic_core.files import JSON, json_line
+from rsic_core.geojson import to_geojson
 from rsic_core.imagery import read_picture
-from rsic_core.progress import under_way
-from rsic_core.storage import EXAMPLES, json_line
-from rsic_core.viewer import viewer_data
+from rsic_core.paths import EXAMPLES
+from rsic_core.records import Tile
+from rsic_core.scene import Scene
+from rsic_core.viewer.pages import viewer_data
 
 FIRST_EXAMPLE = "storage_tanks.jpg"
+_OBJECTS_LISTED = 500
 
 
 @dataclass(frozen=True)
@@ -34,76 +37,100 @@ class Choice:
     scene: str | None = None
     tile: int = 0
 
-    @property
-    def subject(self) -> Subject:
-        return Subject(EXAMPLES.get(self.file) or uploaded(self.file), self.bands, self.scene, self.tile)
+
+@dataclass(frozen=True)
+class Explained:
+    band_count: int
+    georeferenced: bool
+    most_steps: int
+    wordings: list[str]
+    results: list[JSON] = field(default_factory=list)
+    hidden_objects: list[int | None] = field(default_factory=list)
+    scene: JSON | None = None
 
 
-def build(bench: Workbench) -> None:
-    def explain(choice: Choice, question: Question, before: list[list[str]]) -> dict[str, Any]:
-        subject, captioner = choice.subject, bench.captioner(choice.model, choice.detector)
-        raster = bench.open(subject.path, choice.bands)
-        facts = {"band_count": raster.band_count, "georeferenced": bool(raster.georeference)}
-        if not choice.scene and (scene := bench.scene_of(raster, captioner, choice.tile_size)):
-            return facts | {"scene": bench.keep(scene)}
-        others = [bench.captioner(choice.other_model, choice.detector)] if choice.other_model else []
-        results = [viewer_data(bench.answer(subject, question, model)) for model in (captioner, *others)]
-        for data, words in zip(results, before, strict=False):
-            mark_changes(data, words)
-        most_steps = max(model.config.max_steps for model in (captioner, *others))
-        return facts | {
-            "most_steps": most_steps,
-            "results": [data | {"question": asdict(question)} for data in results],
+@dataclass(frozen=True)
+class Scanned:
+    tiles: list[Tile]
+    objects: list[JSON] | None  # once every tile is done
+
+
+@dataclass(frozen=True)
+class Work:
+    label: str
+    done: float
+    total: float | None
+
+
+@dataclass(frozen=True)
+class ExplainPage:
+    bench: Workbench
+    scenes: OpenScenes = field(default_factory=OpenScenes)
+
+    def build(self) -> None:
+        registry = self.bench.registry
+        start = {
+            "models": list(registry.models),
+            "detectors": list(registry.detectors),
+            "upload_bytes": self.bench.limits.upload_bytes,
+            "examples": {name: read_picture(path).to_data_url(80) for name, path in EXAMPLES.items()},
+            "file": FIRST_EXAMPLE,
+            "answer": self.explain(Caller(), Choice(FIRST_EXAMPLE), Question(), []),
         }
+        add_page("explain.js", [self.explain, self.under_way, self.scan, self.export, self.export_scene], start)
 
-    def scan(key: str) -> dict[str, Any]:
-        scene = bench.scene(key)
-        count = len(tiles := bench.advance(scene))
-        objects = [found.to_dict() for found in scene.objects[:500]] if scene.done else None
-        return {"first": len(scene.tiles) - count, "tiles": [asdict(tile) for tile in tiles], "objects": objects}
+    def explain(self, caller: Caller, choice: Choice, question: Question, before: list[list[str]]) -> Explained:
+        bench, subject, models = self.bench, self._subject(caller, choice), self._models(choice)
+        raster = bench.limits.open(subject.path, choice.bands)
+        wordings = list(dict.fromkeys(wording for model in models for wording in model.config.wordings))
+        facts = raster.band_count, bool(raster.georeference), max(m.config.max_steps for m in models), wordings
+        if not choice.scene:
+            options = models[0].options(wording=question.wording_for(models[0]))
+            if scene := bench.limits.allowed(Scene.if_tiled(models[0], raster, choice.tile_size, options)):
+                overview = bench.overview(raster)
+                drawn = {"grid": scene.grid, "picture": overview.to_data_url(), "notes": overview.notes}
+                return Explained(*facts, scene={**scene.to_dict(), **drawn, "key": self.scenes.add(caller.key, scene)})
+        results = [bench.answer(subject, question, model) for model in models]
+        shown = [_shown(result, before[side] if side < len(before) else None) for side, result in enumerate(results)]
+        return Explained(*facts, shown, question.hidden_among(results[0].objects))
 
-    def export(choice: Choice, question: Question, kind: str) -> str:
-        from rsic_core.viewer import figures
+    def under_way(self, caller: Caller) -> list[Work]:
+        return [Work(bar.label, bar.n, bar.total) for bar in progress.under_way()]
 
-        result = bench.answer(choice.subject, question, bench.captioner(choice.model, choice.detector))
-        return base64.b64encode(bench.run(lambda: figures.export(result, kind))).decode()
+    def scan(self, caller: Caller, key: str, have: int) -> Scanned:
+        """The tiles after those that the page has, so that a lost answer loses nothing."""
+        scene = self.scenes.get(caller.key, key)
+        if have >= len(scene.tiles):
+            self.bench.scheduler.advance(scene)
+        objects = [found.to_dict() for found in scene.objects[:_OBJECTS_LISTED]] if scene.done else None
+        return Scanned(scene.tiles[have:], objects)
 
-    def export_scene(key: str, kind: str) -> str:
-        scene = bench.scene(key)
-        text = json_line(scene.to_geojson()) if kind == "geojson" else scene.to_json()
-        return base64.b64encode(text.encode()).decode()
+    def export(self, caller: Caller, choice: Choice, question: Question, side: Literal[0, 1], kind: str) -> str:
+        subject = self._subject(caller, choice)
+        result = self.bench.answer(subject, question, self._models(choice)[-side])
+        if kind != "geojson":
+            return _encoded(self.bench.scheduler.run(lambda: result.to_bytes(kind)))
+        corner = subject.scene.grid[subject.tile][:2] if subject.scene else (0, 0)
+        with self.bench.limits.open(subject.path) as raster:
+            return _encoded(json_line(to_geojson(result, raster, corner)).encode())
 
-    start = {
-        "models": list(bench.models),
-        "detectors": list(bench.detectors),
-        "upload_bytes": bench.limits.upload_bytes,
-        "examples": {name: read_picture(path).to_data_url(80) for name, path in EXAMPLES.items()},
-        "file": FIRST_EXAMPLE,
-        "answer": explain(Choice(FIRST_EXAMPLE), Question(), []),
-    }
-    add_page(["scene.js", "explain.js"], [explain, under_way, scan, export, export_scene], start)
-    _add_api(bench)
+    def export_scene(self, caller: Caller, key: str, kind: str) -> str:
+        scene = self.scenes.get(caller.key, key)
+        return _encoded(json_line(scene.to_geojson() if kind == "geojson" else scene.to_dict()).encode())
+
+    def _subject(self, caller: Caller, choice: Choice) -> Subject:
+        scene = self.scenes.get(caller.key, choice.scene) if choice.scene else None
+        return Subject(EXAMPLES.get(choice.file) or uploaded(choice.file), choice.bands, scene, choice.tile)
+
+    def _models(self, choice: Choice) -> list[Captioner]:
+        names = [choice.model, choice.other_model] if choice.other_model else [choice.model]
+        return [self.bench.registry.captioner(name, choice.detector) for name in names]
 
 
-def _add_api(bench: Workbench) -> None:
-    def explain(file: str) -> Iterator[dict[str, Any]]:
-        """A picture's caption, maps and boxes. A scene over 1,024 px gives its tiles' captions and its boxes."""
-        try:
-            path, captioner = uploaded(file or ""), bench.captioner()
-            scene = bench.scene_of(bench.open(path), captioner)
-            while scene and not scene.done:  # each pause lets Gradio end the job if its caller has gone
-                bench.advance(scene)
-                yield {"tiles_done": len(scene.tiles), "tiles_in_all": len(scene.grid)}
-            yield (scene or bench.answer(Subject(path), Question(), captioner)).to_dict()
-        except InputError as error:
-            raise gr.Error(str(error), print_exception=False) from error
+def _shown(result: Explanation, before: list[str] | None) -> JSON:
+    comparison = asdict(Comparison.of(before, [word.text for word in result.words])) if before else None
+    return {**viewer_data(result), "comparison": comparison}
 
-    async def only_uploads(url_or_file_path: str | Path | None) -> str:
-        try:
-            return str(uploaded(str(url_or_file_path)))
-        except InputError as error:
-            raise gr.Error(str(error), print_exception=False) from error
 
-    file = gr.File(label="file", visible=False)
-    file.async_move_resource_to_block_cache = only_uploads  # type: ignore[method-assign]  # where Gradio would fetch a URL
-    gr.Button(visible=False).click(explain, file, gr.JSON(visible=False), api_name="explain", concurrency_limit=8)
+def _encoded(content: bytes) -> str:
+    return base64.b64encode(content).decode()

@@ -3,42 +3,64 @@
 import json
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 from anyio import from_thread
 from fastapi import Response
 from pydantic import ConfigDict, ValidationError, validate_call
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
 
-from rsic_core import viewer
 from rsic_core.errors import InputError
-from rsic_core.storage import joined_files
+from rsic_core.files import JSON, read_text
+from rsic_core.hashing import file_hash
+from rsic_core.validation import validated
+from rsic_core.viewer import pages
 
 STATIC = Path(__file__).parent / "static"
+_MODULES = {"rsic_app/static": STATIC, "rsic_core/viewer/static": pages.STATIC}  # served as they lie
 
-# Given to Gradio as `css`, the rules would be rewritten and some lost.
-HEAD = f"<style>{viewer.STYLE}{joined_files(STATIC, 'app.css', 'review.css')}</style>"
+
+@dataclass(frozen=True)
+class Caller:
+    key: str = ""  # the browser's own secret
+    name: str = ""  # as the page knows it
+    user: str | None = None  # who is signed in
+
+
+def head() -> str:
+    """Given to Gradio as `css`, the rules would be rewritten and some lost."""
+    return f"<style>{pages.style()}{read_text(STATIC / 'app.css')}{read_text(STATIC / 'review.css')}</style>"
+
+
+def module_routes() -> list[Mount]:
+    return [Mount(f"{_modules_root()}/{path}", StaticFiles(directory=folder)) for path, folder in _MODULES.items()]
+
+
+@cache
+def _modules_root() -> str:
+    """It changes with the scripts, so that a browser never mixes cached ones with new ones."""
+    return f"/modules/{file_hash(*sorted(file for folder in _MODULES.values() for file in folder.glob('*.js')))[:12]}"
 
 
 def add_page(
-    scripts: Sequence[str],
-    handlers: Sequence[Callable[..., Any]],
-    start: object,
-    scope: Callable[..., Any] | None = None,
+    module: str,
+    handlers: Sequence[Callable[..., object]],
+    start: JSON,
+    scope: Callable[[Caller], object] = lambda caller: caller,
 ) -> None:
-    """The script gets `start`, and `call(name, arguments)` for each handler.
-
-    `scope(user, visitor)`, if given, makes each handler's first argument from who is calling.
-    """
+    """The module's `mount` gets `start`. A handler's first argument is what `scope` makes of who is calling."""
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     checked = {handler.__name__: validate_call(config=config)(handler) for handler in handlers}
 
-    def call(message: dict[str, Any], request: gr.Request) -> Response:
+    def call(message: dict, request: gr.Request) -> Response:
         try:
             user = from_thread.run(request.app.get_current_user, request)
-            first = [scope(user, message.get("visitor"))] if scope else []
-            answer = {"value": checked[message["name"]](*first, **message["arguments"])}
+            caller = validated(Caller, {**message.get("visitor", {}), "user": user})
+            answer = {"value": checked[message["name"]](scope(caller), **message["arguments"])}
         except InputError as error:
             answer = {"error": str(error)}
         except ValidationError as error:
@@ -47,12 +69,14 @@ def add_page(
         except Exception:
             logging.getLogger("rsic").exception("A page's request failed")
             answer = {"error": "The server could not do that. Its log has the reason."}
-        return Response(json.dumps(answer, separators=(",", ":")), media_type="application/json")
+        return Response(_json(answer), media_type="application/json")
 
-    code = [viewer.SCRIPT, f"const start = {json.dumps(start)};", joined_files(STATIC, "shell.js", *scripts)]
-    gr.HTML(
-        html_template='<div id="rsic"></div>',
-        js_on_load="\n".join(code),
-        apply_default_css=False,
-        server_functions=[call],
-    )
+    script = f"""const address = window.gradio_config.root;
+        import(`${{address}}{_modules_root()}/rsic_app/static/{module}`)
+          .then((page) => page.mount({{ element, server, upload, address }}, {_json(start)}));"""
+    gr.HTML(html_template='<div id="rsic"></div>', js_on_load=script, apply_default_css=False, server_functions=[call])
+
+
+def _json(value: object) -> str:
+    """Dataclasses by their fields. Unlike `json_line`, it takes the lone surrogates that users' text can hold."""
+    return json.dumps(value, separators=(",", ":"), default=vars)

@@ -1,174 +1,153 @@
-"""The review page, and whose desk a request gets in each of the three ways that the app runs."""
+"""The review page: what its script can ask of the server. The types are those of static/types.d.ts."""
 
 import base64
 import secrets
-import shutil
 import tempfile
 import threading
-import time
-import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from cachetools import TTLCache
 
-from rsic_app import UPLOADS
-from rsic_app.guards import uploaded
+from rsic_app.desks import IDLE_SECONDS, Desks
+from rsic_app.guards import uploaded, uploads_folder
 from rsic_app.page import add_page
 from rsic_app.uploads import Upload
 from rsic_app.workbench import Workbench
 from rsic_core.errors import InputError
-from rsic_core.storage import EXAMPLES
+from rsic_core.paths import EXAMPLES
 from rsic_lab.review import labels, queue
-from rsic_lab.review.desk import Account, Desk, plain_name
+from rsic_lab.review.desk import Card, Desk, Item, plain_name
 from rsic_lab.review.export import export_reviews
-from rsic_lab.review.store import Store
-from rsic_lab.review.summary import summarize
+from rsic_lab.review.summary import Summary, summarize
 
-_IDLE_SECONDS = 3600
-_VISITORS = 200
 _CHUNK = 8 << 20
 
 
-class Desks:
-    """Local: a store, and anyone's name. Team: a store and accounts. Public: no store but each visitor's own."""
+class _Transfers[T]:
+    """Uploads or downloads that take several calls, each open only to the desk that began it."""
 
-    def __init__(self, store: Store | None, accounts: dict[str, Account]) -> None:
-        self.store, self.accounts = store, accounts
-        self.mode = "public" if store is None else "team" if accounts else "local"
-        self._try_outs: TTLCache[str, Store] = TTLCache(_VISITORS, _IDLE_SECONDS)
+    def __init__(self) -> None:
+        self._under_way: TTLCache[tuple[Desk, str], T] = TTLCache(64, IDLE_SECONDS)
         self._lock = threading.Lock()
-        if store is None:
-            threading.Thread(target=self._erase_idle, daemon=True).start()
 
-    def _erase_idle(self) -> None:
-        while True:
-            time.sleep(_IDLE_SECONDS / 60)
-            with self._lock:
-                self._try_outs.expire()
-
-    def __call__(self, user: str | None, visitor: dict[str, str]) -> Desk:
-        if self.store is None:
-            return Desk(self._try_out(visitor["key"]), "visitor", lead=True)
-        if self.accounts:
-            return Desk(self.store, plain_name(user or ""), self.accounts[user or ""].lead)
-        return Desk(self.store, plain_name(visitor["name"]), lead=True)
-
-    def _try_out(self, key: str) -> Store:
+    def begin(self, desk: Desk, transfer: T) -> str:
         with self._lock:
-            if (store := self._try_outs.get(key)) is None:
-                if len(self._try_outs) == _VISITORS:  # making room would destroy someone's work
-                    raise InputError("The server has too many visitors: try again later.")
-                store = Store(folder := Path(tempfile.mkdtemp(dir=UPLOADS)))
-                weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
-            self._try_outs[key] = store  # renews its time
-            return store
+            self._under_way[desk, key := secrets.token_urlsafe()] = transfer
+        return key
+
+    def get(self, desk: Desk, key: str) -> T:
+        with self._lock:
+            if (transfer := self._under_way.get((desk, key))) is None:
+                raise InputError("That transfer has expired: start it again.")
+            self._under_way[desk, key] = transfer  # renews its time
+            return transfer
+
+    def finish(self, desk: Desk, key: str) -> None:
+        with self._lock:
+            self._under_way.pop((desk, key), None)
 
 
 @dataclass(frozen=True)
-class _Download:
-    folder: tempfile.TemporaryDirectory[str]
+class Home:
+    name: str
+    lead: bool
+    team: list[str]
+    collections: list[queue.Collection]
 
-    @property
-    def path(self) -> Path:
-        return Path(self.folder.name, "reviews.zip")
+
+@dataclass(frozen=True)
+class UploadState:
+    done: int
+    total: int
+    collection: int | None
+    problems: list[str]
 
 
-def build(bench: Workbench, desks: Desks, tags: tuple[str, ...]) -> None:
-    jobs: TTLCache[tuple[Desk, str], Any] = TTLCache(64, _IDLE_SECONDS)  # uploads and downloads under way
-    lock = threading.Lock()
+@dataclass(frozen=True)
+class Chunk:
+    chunk: str
+    next: dict[str, str | int] | None  # the arguments that give the next one
 
-    def job(desk: Desk, key: str, new: object = None) -> Any:
-        with lock:
-            if (found := new or jobs.get((desk, key))) is None:
-                raise InputError("That transfer has expired: start it again.")
-            jobs[desk, key] = found
-            return found
 
-    def finish(desk: Desk, key: str) -> None:
-        with lock:
-            jobs.pop((desk, key), None)
+@dataclass(frozen=True)
+class ReviewPage:
+    bench: Workbench
+    desks: Desks
+    tags: tuple[str, ...]
+    uploads: _Transfers[Upload] = field(default_factory=_Transfers)
+    downloads: _Transfers[tempfile.TemporaryDirectory[str]] = field(default_factory=_Transfers)
 
-    def home(desk: Desk) -> dict[str, Any]:
-        team = [plain_name(name) for name in desks.accounts] if desk.lead else []
-        return {
-            "name": desk.name,
-            "lead": desk.lead,
-            "team": team,
-            "collections": queue.collections(desk.store, desk.name),
+    def build(self) -> None:
+        start = {
+            "mode": self.desks.mode,
+            "upload_bytes": self.bench.limits.upload_bytes,
+            "word_tags": self.tags,
+            "item_tags": labels.ITEM_TAGS,
         }
+        add_page(
+            "review.js",
+            [self.home, self.begin_upload, self.continue_upload, self.items, self.cards, self.item, self.save,
+             self.undo, self.draw, self.summary, self.export_reviews],
+            start,
+            self.desks,
+        )  # fmt: skip
 
-    def begin_upload(desk: Desk, files: list[str]) -> str:
+    def home(self, desk: Desk) -> Home:
+        team = [plain_name(name) for name in self.desks.accounts] if desk.lead else []
+        return Home(desk.name, desk.lead, team, queue.collections(desk.store, desk.name))
+
+    def begin_upload(self, desk: Desk, files: list[str]) -> str:
         """With no files, the bundled examples."""
-        paths = [uploaded(file) for file in files] or [
-            path for name, path in EXAMPLES.items() if not name.startswith("large")
-        ]
+        paths = list(map(uploaded, files)) or [path for name, path in EXAMPLES.items() if not name.startswith("large")]
         name = (paths[0].name + f" and {len(paths) - 1} more" * (len(paths) > 1)) if files else "examples"
-        job(desk, key := secrets.token_urlsafe(), Upload(paths, name, bench, UPLOADS))
-        return key
+        return self.uploads.begin(desk, Upload.of(paths, name, self.bench, uploads_folder()))
 
-    def continue_upload(desk: Desk, key: str) -> dict[str, Any]:
-        upload = job(desk, key)
+    def continue_upload(self, desk: Desk, key: str) -> UploadState:
+        upload = self.uploads.get(desk, key)
         upload.advance(desk.store)
         if upload.done == len(upload.samples):
-            finish(desk, key)
-        return {
-            "done": upload.done,
-            "total": len(upload.samples),
-            "collection": upload.collection,
-            "problems": upload.problems,
-        }
+            self.uploads.finish(desk, key)
+        return UploadState(upload.done, len(upload.samples), upload.collection, upload.problems[:100])
 
-    def items(desk: Desk, collection: int, filters: queue.Filters) -> list[int]:
+    def items(self, desk: Desk, collection: int, filters: queue.Filters) -> list[int]:
         return queue.queue(desk.store, collection, desk.name, filters)
 
-    def cards(desk: Desk, items: list[int]) -> list[dict[str, Any]]:
+    def cards(self, desk: Desk, items: list[int]) -> list[Card]:
         return desk.cards(items)
 
-    def item(desk: Desk, item: int, settling: bool) -> dict[str, Any]:
+    def item(self, desk: Desk, item: int, settling: bool) -> Item:
         return desk.item(item, settling)
 
-    def save(desk: Desk, item: int, answer: labels.Answer, settling: bool) -> None:
+    def save(self, desk: Desk, item: int, answer: labels.Answer, replaces: labels.Answer, settling: bool) -> None:
         if settling:
             desk.require_lead()
-        labels.save_answer(desk.store, item, desk.name, answer, settling, tags)
+        labels.save_answer(desk.store, item, desk.name, answer, settling, self.tags, replaces)
 
-    def undo(desk: Desk, collection: int) -> tuple[int, bool]:
+    def undo(self, desk: Desk, collection: int) -> tuple[int, bool]:
         return labels.undo(desk.store, collection, desk.name)
 
-    def draw(desk: Desk, collection: int, annotators: list[str], size: int, overlap: float, seed: int) -> int:
+    def draw(self, desk: Desk, collection: int, annotators: list[str], size: int, overlap: float, seed: int) -> int:
         desk.require_lead()
-        names = [plain_name(name) for name in annotators]
-        if strangers := desks.accounts and set(names) - set(map(plain_name, desks.accounts)):
+        names, accounts = [plain_name(name) for name in annotators], self.desks.accounts
+        if strangers := accounts and set(names) - set(map(plain_name, accounts)):
             raise InputError(f"There is no account for {', '.join(sorted(strangers))}.")
         return queue.draw_sample(desk.store, collection, names, size, overlap, seed)
 
-    def summary(desk: Desk, collection: int, sample: int | None) -> dict[str, Any]:
+    def summary(self, desk: Desk, collection: int, sample: int | None) -> Summary:
         desk.require_lead()
         return summarize(desk.store, collection, sample)
 
-    def export(desk: Desk, collection: int, key: str | None = None, offset: int = 0) -> dict[str, Any]:
+    def export_reviews(self, desk: Desk, collection: int, key: str | None = None, offset: int = 0) -> Chunk:
         """The zip, a chunk at a time."""
         desk.require_lead()
         if key is None:
-            download = job(desk, key := secrets.token_urlsafe(), _Download(tempfile.TemporaryDirectory(dir=UPLOADS)))
-            export_reviews(desk.store, collection, download.path)
-        with job(desk, key).path.open("rb") as file:
+            folder = tempfile.TemporaryDirectory(dir=uploads_folder())
+            export_reviews(desk.store, collection, Path(folder.name, "reviews.zip"))
+            key = self.downloads.begin(desk, folder)
+        with Path(self.downloads.get(desk, key).name, "reviews.zip").open("rb") as file:
             file.seek(offset)
             chunk = file.read(_CHUNK)
         if last := len(chunk) < _CHUNK:
-            finish(desk, key)
-        return {
-            "chunk": base64.b64encode(chunk).decode(),
-            "next": None if last else {"key": key, "offset": offset + _CHUNK},
-        }
-
-    start = {
-        "mode": desks.mode,
-        "upload_bytes": bench.limits.upload_bytes,
-        "word_tags": tags,
-        "item_tags": labels.ITEM_TAGS,
-    }
-    handlers = [home, begin_upload, continue_upload, items, cards, item, save, undo, draw, summary, export]
-    add_page(["judge.js", "lead.js", "review.js"], handlers, start, desks)  # type: ignore[arg-type]
+            self.downloads.finish(desk, key)
+        return Chunk(base64.b64encode(chunk).decode(), None if last else {"key": key, "offset": offset + _CHUNK})

@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,12 +18,18 @@ import psutil
 from platformdirs import user_data_path
 from starlette.middleware import Middleware
 
-from rsic_app import explain, review
-from rsic_app.guards import Guard
-from rsic_app.page import HEAD, STATIC
-from rsic_app.workbench import PRIVATE, PUBLIC, Workbench
+from rsic_app.api import add_api
+from rsic_app.desks import Desks
+from rsic_app.explain import ExplainPage
+from rsic_app.guards import Guard, uploads_folder
+from rsic_app.limits import PRIVATE, PUBLIC
+from rsic_app.page import STATIC, head, module_routes
+from rsic_app.registry import Registry
+from rsic_app.review import ReviewPage
+from rsic_app.workbench import Workbench
 from rsic_core.errors import InputError
-from rsic_core.storage import read_text
+from rsic_core.files import read_text
+from rsic_lab.review.bucket import BUCKET_VARIABLE, TOKEN_VARIABLE, Bucket
 from rsic_lab.review.desk import Account, parse_accounts
 from rsic_lab.review.items import import_run
 from rsic_lab.review.labels import WORD_TAGS, read_tags
@@ -53,16 +60,20 @@ class Server:
         accounts = self._accounts()
         store = self._open_store(trusted=local or bool(accounts), on_space=on_space)
         tags = read_tags(self.tags) if self.tags else WORD_TAGS
-        bench = Workbench(self.model, self.detector, PRIVATE if store else PUBLIC)
+        bench = Workbench(Registry.load(self.model, self.detector), PRIVATE if store else PUBLIC)
+        desks = Desks(store, accounts)
+        threading.Thread(target=desks.erase_idle_for_ever, daemon=True).start()
+        os.environ["GRADIO_TEMP_DIR"] = str(uploads_folder())
 
         def log_in(name: str, password: str) -> bool:
             return name in accounts and hmac.compare_digest(password.encode(), accounts[name].password.encode())
 
         sweep = _UPLOAD_LIFETIME / 12, _UPLOAD_LIFETIME  # how often, and past what age
         with gr.Blocks(title="rsic", analytics_enabled=False, fill_width=True, delete_cache=sweep) as app:
-            explain.build(bench)
+            ExplainPage(bench).build()
+            add_api(bench)
         with app.route("Review", "/review"):
-            review.build(bench, review.Desks(store, accounts), tags)
+            ReviewPage(bench, desks, tags).build()
 
         gc.freeze()  # a full collection would walk Gradio's own objects, and stall every visitor for 0.1 s
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that uploads are removed
@@ -72,9 +83,12 @@ class Server:
             share=self.share,
             auth=log_in if accounts else None,
             max_file_size=bench.limits.upload_bytes,
-            app_kwargs={"middleware": [Middleware(Guard, bench.limits.upload_bytes, local and not accounts)]},
+            app_kwargs={
+                "middleware": [Middleware(Guard, bench.limits, local and not accounts)],
+                "routes": module_routes(),
+            },
             theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"], primary_hue="orange"),
-            head=HEAD,
+            head=head(),
             favicon_path=STATIC / "icon.svg",
             state_session_capacity=4 * _QUEUE,  # Gradio keeps each caller's last answer
             footer_links=[],
@@ -105,12 +119,24 @@ class Server:
             )
         if self.records:
             atexit.register(shutil.rmtree, scratch := tempfile.mkdtemp(prefix="rsic-store-"), ignore_errors=True)
-            store = Store(Path(scratch), self.records)
+            store = Store.open(Path(scratch), self.records, _bucket(on_space))
         else:
-            store = Store(self.store or user_data_path("rsic"))
+            store = Store.open(self.store or user_data_path("rsic"))
         for folder in self.runs:
             import_run(store, folder)
         return store
+
+
+def _bucket(needed: bool) -> Bucket | None:
+    place, token = os.environ.get(BUCKET_VARIABLE, ""), os.environ.get(TOKEN_VARIABLE)
+    if "/" in place and token:
+        return Bucket(place, token)
+    if needed or place:
+        raise InputError(
+            "A bucket receives a change some time after it is written, so the app must be able to ask for it: "
+            f"set {BUCKET_VARIABLE} to the records' OWNER/BUCKET/FOLDER, and {TOKEN_VARIABLE} to a token that reads it."
+        )
+    return None
 
 
 def _is_mounted(folder: Path) -> bool:

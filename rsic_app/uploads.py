@@ -1,82 +1,94 @@
 """Turns uploaded pictures, zips and references into a collection, a few pictures at a time."""
 
+import os
 import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rsic_app.workbench import Limits, Workbench
+from rsic_app.limits import Limits
+from rsic_app.workbench import Workbench
 from rsic_core.errors import InputError
+from rsic_core.hashing import file_hash, key_of
 from rsic_core.imagery import SUFFIXES
 from rsic_core.models.cores import in_parallel
-from rsic_core.storage import file_hash, key_of
 from rsic_lab.datasets import Sample, load_captions
+from rsic_lab.datasets.layouts import sidecars_of
 from rsic_lab.evaluation.results import PictureResult, read_references
 from rsic_lab.evaluation.scores import Cider
 from rsic_lab.evaluation.suspicion import Suspicion
+from rsic_lab.listing import is_hidden, pictures_in, visible_files
 from rsic_lab.review.items import add_item
 from rsic_lab.review.store import Store
 
-_REFERENCES = (".csv", ".tsv", ".jsonl", ".json")
+_TABLES = (".csv", ".tsv", ".jsonl", ".json")
+_REFERENCES = (*_TABLES, ".txt")
 
 
+@dataclass
 class Upload:
     """Uploading the same files for the same model again continues the same collection."""
 
-    def __init__(self, files: Sequence[Path], name: str, bench: Workbench, scratch: Path | None = None) -> None:
-        self._scratch = tempfile.TemporaryDirectory(dir=scratch)  # removed with this object
-        self._bench, self._name = bench, name
-        self.problems: list[str] = []
-        self.collection: int | None = None
-        self.done = 0
-        folder = Path(self._scratch.name, "upload").resolve()
-        _gather(files, folder, bench.limits)
-        self.samples = self._samples(folder)
-        corpus = [sample.captions for sample in self.samples if sample.captions]
-        self._cider = Cider(corpus) if len(corpus) > 1 else None
-        self._suspicion = Suspicion(corpus)
-        captioner = bench.captioner()
-        contents = [(sample.name, file_hash(sample.path), sample.captions, sample.split) for sample in self.samples]
-        self._key = key_of(contents, captioner.model_source, captioner.detector_source)
+    scratch: tempfile.TemporaryDirectory[str]  # removed with this object
+    bench: Workbench
+    name: str
+    key: str
+    samples: list[Sample]
+    cider: Cider | None
+    suspicion: Suspicion
+    problems: list[str]
+    collection: int | None = None
+    done: int = 0
+
+    @classmethod
+    def of(cls, files: Sequence[Path], name: str, bench: Workbench, parent: Path | None = None) -> Upload:
+        scratch, captioner = tempfile.TemporaryDirectory(dir=parent), bench.registry.captioner()
+        _gather(files, folder := Path(scratch.name, "upload").resolve(), bench.limits)
+        samples, problems = _samples(folder, bench.limits)
+        contents = [(sample.name, file_hash(sample.path), sample.captions, sample.split) for sample in samples]
+        key = key_of(contents, captioner.model_source, captioner.detector_source)
+        corpus = [sample.captions for sample in samples if sample.captions]
+        cider = Cider(corpus) if len(corpus) > 1 else None
+        return cls(scratch, bench, name, key, samples, cider, Suspicion.of(corpus), problems)
 
     def advance(self, store: Store, count: int = 4) -> None:
         samples = self.samples[self.done : self.done + count]
-        for result in self._bench.run(lambda: list(in_parallel(self._explain, samples)), wait=True):
+        for result in self.bench.scheduler.run(lambda: list(in_parallel(self._explain, samples)), wait=True):
             if isinstance(result, InputError):
                 self.problems.append(str(result))
             else:
-                self.collection = add_item(store, self._key, self._name, result)
+                self.collection = add_item(store, self.key, self.name, result)
             self.done += 1
 
     def _explain(self, sample: Sample) -> PictureResult | InputError:
-        captioner = self._bench.captioner()
+        captioner = self.bench.registry.captioner()
         try:
-            with self._bench.open(sample.path) as raster:
+            with self.bench.limits.open(sample.path) as raster:
                 seen = captioner.observe(raster.read())
         except InputError as error:
             return error
-        suspicion = self._suspicion(read_references(captioner, seen, sample.captions))
-        return PictureResult.explained(sample, captioner.explain(seen), suspicion, self._cider)
+        suspicion = self.suspicion(read_references(captioner, seen, sample.captions))
+        return PictureResult.explained(sample, captioner.explain(seen), suspicion, self.cider)
 
-    def _samples(self, folder: Path) -> list[Sample]:
-        files = sorted(path for path in folder.rglob("*") if path.is_file())
-        pictures = [path for path in files if path.suffix.lower() in SUFFIXES]
-        tables = [path for path in files if path.suffix.lower() in _REFERENCES]
-        if not 1 <= len(pictures) <= self._bench.limits.files:
-            raise InputError(f"Upload from 1 to {self._bench.limits.files:,} pictures, not {len(pictures):,}.")
-        described = {}
-        if tables:
-            captions = load_captions(min(tables, key=lambda path: len(path.parts)).parent, hold_out=False)
-            self.problems += [f"{name} has references but no picture." for name in captions.missing]
-            described = {sample.path: sample for sample in captions.samples}
-        names = [path.relative_to(folder).as_posix() for path in pictures]
-        return [
-            replace(described.get(path) or Sample(name, name, path, (), "train"), name=name)
-            for path, name in zip(pictures, names, strict=True)
-        ]
+
+def _samples(folder: Path, limits: Limits) -> tuple[list[Sample], list[str]]:
+    """The pictures with their references, and a sentence for each reference that has no picture."""
+    pictures = pictures_in(folder)
+    if not 1 <= len(pictures) <= limits.files:
+        raise InputError(f"Upload from 1 to {limits.files:,} pictures, not {len(pictures):,}.")
+    described, problems, files = {}, [], set(visible_files(folder))
+    tables = [path for path in files if path.suffix.lower() in _TABLES]
+    if tables or any(not files.isdisjoint(sidecars_of(picture)) for picture in pictures):
+        root = Path(os.path.commonpath([path.parent for path in tables] or [folder]))
+        captions = load_captions(root, hold_out=False)
+        problems = [f"{name} has references but no picture." for name in captions.missing]
+        described = {sample.path: sample for sample in (*captions.samples, *captions.uncaptioned)}
+    names = {path: path.relative_to(folder).as_posix() for path in pictures}
+    samples = [replace(described.get(path) or Sample(n, n, path, (), "train"), name=n) for path, n in names.items()]
+    return samples, problems
 
 
 def _gather(files: Sequence[Path], folder: Path, limits: Limits) -> None:
@@ -87,7 +99,7 @@ def _gather(files: Sequence[Path], folder: Path, limits: Limits) -> None:
     def place(name: str, length: int) -> Path:
         nonlocal count, size
         count, size = count + 1, size + length
-        if count > limits.files + 10 or size > limits.upload_bytes:
+        if count > 2 * limits.files + 10 or size > limits.upload_bytes:  # each picture may have its text file
             raise InputError(
                 f"An upload may unpack to at most {limits.files:,} pictures and {limits.upload_bytes // 10**6:,} MB."
             )
@@ -121,4 +133,6 @@ def _gather(files: Sequence[Path], folder: Path, limits: Limits) -> None:
 
 
 def _is_wanted(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES + _REFERENCES) and not Path(name).name.startswith(".")
+    return name.lower().endswith(SUFFIXES + _REFERENCES) and not any(
+        is_hidden(part) for part in name.split("/") if part.strip(".")
+    )

@@ -5,9 +5,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
-from rsic_cli.options import add_model
+from rsic_cli.options import add_bands, add_model, add_wording
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,9 +16,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="also write JSON and GeoJSON files here; a rerun resumes"
     )
-    parser.add_argument(
-        "--bands", type=int, nargs="+", metavar="N", help="the red, green and blue bands, counted from 1"
-    )
+    add_bands(parser)
+    add_wording(parser)
     tiling = parser.add_mutually_exclusive_group()
     tiling.add_argument(
         "--tile-size", type=int, metavar="PX", help="by default, scenes over 1,024 px are tiled by resolution"
@@ -31,35 +29,31 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from rsic_core.captioner import Captioner
-    from rsic_core.storage import json_line
-    from rsic_lab.batch import Job, find_pictures, own_share
+    from rsic_lab.batch import Failure, Job, find_pictures, own_share
 
     files = own_share(find_pictures(options.paths))
-    job = Job(Captioner.load(options.model, options.detector), options.out, options.tile_size, options.bands)
+    captioner = Captioner.load(options.model, options.detector)
+    job = Job(captioner, captioner.options(wording=options.wording), options.out, options.tile_size, options.bands)
     failed = False
     for result in job.run(files):
-        if "error" in result:
+        if isinstance(result, Failure):
             failed = True
-            print(result["error"], file=sys.stderr)
+            print(result.error, file=sys.stderr)
         if options.json:
-            _print_whole(json_line(result))
-        elif "error" not in result:
-            _print_text(result)
+            _print_whole(result.json)
+        elif not isinstance(result, Failure):
+            for tile in result.tiles:
+                place = f"{result.file} {list(tile.box)}" if result.tiled else result.file
+                cautions = "".join(f" ({caution})" for caution in tile.cautions)
+                _print_whole(f"{place}: {tile.caption or '(empty)'}{cautions}")
     return int(failed)
-
-
-def _print_text(result: dict[str, Any]) -> None:
-    for part in result.get("tiles", [result]):
-        place = result["file"] + (" [{}, {}, {}, {}]".format(*part["box"]) if "box" in part else "")
-        cautions = "".join(f" ({caution})" for caution in part["cautions"])
-        _print_whole(f"{place}: {part['caption'] or '(empty)'}{cautions}")
 
 
 def _print_whole(line: str) -> None:
     """Processes of one launch share their output, and a pipe would interleave their long lines."""
     from filelock import FileLock
 
-    from rsic_core.storage import cache_folder
+    from rsic_core.paths import cache_folder
 
     with (
         FileLock(cache_folder() / f"output-{os.environ['MASTER_PORT']}.lock")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rsic_cli.options import add_destination, add_model
+from rsic_cli.options import add_destination, add_model, refuse_options
 from rsic_core.errors import InputError
 
 
@@ -23,10 +23,10 @@ def run(options: Namespace) -> None:
     destination = Destination(options.repository, options.public, options.update, options.dry_run)
     if bool(options.accounts) != bool(options.bucket):
         raise InputError("A team needs both --accounts and --bucket, since a Space's own disk is wiped at restart.")
-    if options.gallery and options.accounts:
-        raise InputError("A gallery is a static site, which has no logins: leave out --accounts.")
     if options.gallery:
+        idle = {"--model": options.model != "default", "--detector": options.detector != "bundled"}
+        refuse_options("a static gallery", idle | {"--accounts": options.accounts, "--tags": options.tags})
         print(deploy_gallery(destination, options.gallery))
     else:
-        team = Team(options.accounts, options.bucket) if options.accounts else None
+        team = Team.read(options.accounts, options.bucket) if options.accounts else None
         print(deploy_app(destination, options.model, options.detector, options.tags, team))

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rsic_cli.options import add_model
+from rsic_cli.options import add_bands, add_model, add_wording
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,16 +12,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="an empty folder")
     parser.add_argument("--title", default="Captions, and why")
     add_model(parser)
+    add_bands(parser)
+    add_wording(parser)
 
 
 def run(options: Namespace) -> int:
     from rsic_core.captioner import Captioner
-    from rsic_core.storage import EXAMPLES
+    from rsic_core.paths import EXAMPLES
     from rsic_lab.batch import find_pictures
-    from rsic_lab.publishing.gallery import write_gallery
+    from rsic_lab.publishing.gallery import Gallery
 
     files = find_pictures(options.paths or EXAMPLES.values())
-    problems = write_gallery(Captioner.load(options.model, options.detector), files, options.out, options.title)
+    captioner = Captioner.load(options.model, options.detector)
+    search = captioner.options(wording=options.wording)
+    problems = Gallery(captioner, search, options.out, options.title, options.bands).write(files)
     for problem in problems:
         print(problem, file=sys.stderr)
     print(options.out / "index.html")

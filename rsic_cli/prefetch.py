@@ -13,7 +13,7 @@ def run(options: Namespace) -> None:
     from rsic_core.captioner import Captioner
     from rsic_core.models.checkpoint import bundled_models
     from rsic_core.models.detector import BUNDLED
-    from rsic_core.storage import EXAMPLES
+    from rsic_core.paths import EXAMPLES
 
     wanted = [*((name, BUNDLED) for name in bundled_models()), (options.model, options.detector)]
     for model, detector in dict.fromkeys(wanted):

@@ -4,7 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rsic_cli.options import add_detector
+from rsic_cli.options import add_detector, refuse_options
 from rsic_core.errors import InputError
 from rsic_lab.training.presets import PRESETS, SWITCHES
 
@@ -25,24 +25,36 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help=f"settings, or switches: {', '.join(SWITCHES)}",
     )
+    captioner = parser.add_argument_group("for a captioner")
+    captioner.add_argument("--boxes", nargs="+", default=[], metavar="DIR", help="box sets, whose crops teach counting")
+    captioner.add_argument("--leave-out", nargs="+", default=[], metavar="NAME", help="pictures not to train on")
     detector = parser.add_argument_group("with --preset detector")
     detector.add_argument(
         "--captioned", nargs="+", default=[], metavar="DIR", help="caption sets that lend more pictures"
     )
-    detector.add_argument("--crops", type=int, default=16_000, help="crops in an epoch (default: %(default)s)")
+    detector.add_argument("--crops", type=int, help="crops in an epoch (default: 16000)")
 
 
 def run(options: Namespace) -> None:
-    given = {name: value for name in ("epochs", "seed") if (value := getattr(options, name)) is not None}
+    given = {name: value for name in ("epochs", "seed", "crops") if (value := getattr(options, name)) is not None}
     if options.preset != "detector":
+        refuse_options("a captioner's training", {"--captioned": options.captioned, "--crops": "crops" in given})
         from rsic_lab.training.captioner import train_captioner
+        from rsic_lab.training.plan import RunOptions
 
         settings = [*options.set, *(f"{name}={value}" for name, value in given.items())]
-        train_captioner(options.data, options.out, options.preset, settings, options.init, options.detector)
+        chosen = {name: getattr(options, name) for name in ("preset", "init", "detector", "boxes", "leave_out")}
+        train_captioner(RunOptions(options.data, options.out, settings=settings, **chosen))
         return
-    if options.set or min(options.crops, given.get("epochs", 1)) < 1:
-        raise InputError("The detector takes positive --epochs and --crops, and no --set.")
+    unused = {"--set": options.set, "--boxes": options.boxes, "--leave-out": options.leave_out}
+    refuse_options("the detector's training", unused | {"--detector": options.detector != "bundled"})
+    if min(given.get("crops", 1), given.get("epochs", 1)) < 1:
+        raise InputError("--epochs and --crops must be at least 1.")
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise InputError("The detector trains in one process: start it with python, not torchrun.")
+    for name in ("RANK", "LOCAL_RANK"):  # with these, Ultralytics waits for others even when torchrun started one
+        os.environ.pop(name, None)
     os.environ.setdefault("YOLO_VERBOSE", "1")  # Ultralytics' progress bars
     from rsic_lab.training.detector import train_detector
 
-    print(train_detector(options.data, options.out, options.captioned, options.init, crops=options.crops, **given))
+    print(train_detector(options.data, options.out, options.captioned, options.init, **given))

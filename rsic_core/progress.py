@@ -21,5 +21,5 @@ class Progress(tqdm):
         super().close()
 
 
-def under_way() -> list[dict[str, Any]]:
-    return [{"label": bar.label, "done": bar.n, "total": bar.total} for bar in list(_under_way.values())]
+def under_way() -> list[Progress]:
+    return list(_under_way.values())

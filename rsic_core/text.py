@@ -2,11 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 PAD, START, END, UNKNOWN = range(4)
-_MARKERS = ("<pad>", "<start>", "<end>", "<unk>")
+MARKERS = ("<pad>", "<start>", "<end>", "<unk>")
 _WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
 
 # The nouns that captions use for the detectors' classes, under DOTA's names.
@@ -29,13 +28,8 @@ def tokenize(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'"))
 
 
-def named_objects(text: str) -> set[str]:
-    """The detector classes that a sentence mentions."""
-    return {OBJECT_OF_NOUN[word] for word in tokenize(text) if word in OBJECT_OF_NOUN}
-
-
 class Vocabulary:
-    def __init__(self, words: Sequence[str] = _MARKERS) -> None:
+    def __init__(self, words: Sequence[str] = MARKERS) -> None:
         self.words = list(words)
         self._ids = {word: index for index, word in enumerate(self.words)}
 
@@ -44,9 +38,3 @@ class Vocabulary:
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self._ids.get(word, UNKNOWN) for word in words]
-
-    def extended(self, sentences: Iterable[str], min_count: int, cap: int) -> Vocabulary:
-        """Add the sentences' new words, commonest first. Known words keep their ids."""
-        counts = Counter(word for sentence in sentences for word in tokenize(sentence))
-        new = [word for word, count in counts.most_common() if count >= min_count and word not in self._ids]
-        return Vocabulary(self.words + new[: max(0, cap + len(_MARKERS) - len(self))])

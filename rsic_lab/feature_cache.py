@@ -1,41 +1,58 @@
 """A disk cache of frozen features and boxes, one file a picture, keyed by content."""
 
-from dataclasses import astuple
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import astuple, dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from rsic_core.imagery import read_picture
+from rsic_core.errors import InputError
+from rsic_core.files import read_json, write_file, write_json
+from rsic_core.hashing import key_of
+from rsic_core.imagery import Picture
 from rsic_core.models.detector import Detector
-from rsic_core.models.features import FeatureExtractor
+from rsic_core.models.features import FeatureExtractor, joined
 from rsic_core.models.objects import DetectedObject
-from rsic_core.storage import atomic, cache_folder, key_of, read_json, write_json
+from rsic_core.paths import cache_folder
 
 # Raise this when the reader, the resizing or the detector's post-processing gives other results.
-_VERSION = 1
+_VERSION = 2
 
 
-class ObservationCache:
-    def __init__(self, encoder: FeatureExtractor, detector: Detector | None) -> None:
-        self._encoder, self._detector = encoder, detector
-        self._features = cache_folder("features", key_of(encoder.identity, _VERSION))
-        self._boxes = cache_folder("boxes", key_of(detector and detector.identity, _VERSION))
+@dataclass(frozen=True)
+class FeatureCache:
+    extractor: FeatureExtractor
+    detector: Detector | None
+    grid_folders: tuple[Path, ...]  # one for each encoder
+    box_folder: Path
 
-    def fill(self, path: Path, content: str) -> None:
-        """Make the entries of the picture whose bytes have the hash `content`, unless they are there."""
-        picture = cache(lambda: read_picture(path))
-        if not (features := self._features / f"{content}.npy").exists():
-            with atomic(features) as partial:
-                np.save(partial, self._encoder(picture()))
-        if not (boxes := self._boxes / f"{content}.json").exists():
-            found = self._detector(picture()) if self._detector else ()
-            write_json(boxes, [picture().size, [astuple(item) for item in found]])
+    @classmethod
+    def open(cls, extractor: FeatureExtractor, detector: Detector | None) -> FeatureCache:
+        grids = tuple(cache_folder("features", key_of(identity, _VERSION)) for identity in extractor.identity)
+        return cls(extractor, detector, grids, cache_folder("boxes", key_of(detector and detector.identity, _VERSION)))
 
-    def features(self, content: str) -> np.ndarray:
-        return np.load(self._features / f"{content}.npy")
+    def fill(self, key: str, read: Callable[[], Picture]) -> None:
+        """Make the entries of the picture that `key` stands for, unless they are there and whole."""
+        picture = cache(read)
+        for encoder, folder in zip(self.extractor.encoders, self.grid_folders, strict=True):
+            try:
+                np.load(folder / f"{key}.npy", mmap_mode="r")
+            except OSError, ValueError, EOFError:
+                np.save(buffer := io.BytesIO(), encoder(picture()))
+                write_file(folder / f"{key}.npy", buffer.getvalue())
+        with suppress(InputError):
+            self.objects(key)
+            return
+        found = self.detector(picture()) if self.detector else ()
+        write_json(self.box_folder / f"{key}.json", [picture().size, [astuple(item) for item in found]])
 
-    def objects(self, content: str) -> tuple[tuple[DetectedObject, ...], tuple[int, int]]:
+    def features(self, key: str, cells: np.ndarray | None = None) -> np.ndarray:
+        return joined([np.load(folder / f"{key}.npy") for folder in self.grid_folders], cells)
+
+    def objects(self, key: str) -> tuple[tuple[DetectedObject, ...], tuple[int, int]]:
         """The ranked objects, and the picture's size."""
-        (width, height), rows = read_json(self._boxes / f"{content}.json")
+        (width, height), rows = read_json(self.box_folder / f"{key}.json")
         return tuple(DetectedObject(*row) for row in rows), (width, height)

@@ -16,14 +16,17 @@ from PIL import Image
 
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.network import CaptionNetwork
-from rsic_core.storage import ASSETS
-from rsic_core.text import Vocabulary
+from rsic_core.paths import ASSETS
+from rsic_core.text import END, MARKERS, Vocabulary
+from rsic_lab.checkpoints import save_description, save_weights
+from rsic_lab.training.batches import Batch
 from rsic_lab.training.presets import PRESETS, apply_settings
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 EXAMPLES = ASSETS / "examples"
 TINY = ["encoder=test_resnet", "pretrained=false", "image_size=128", "width=16", "heads=2", "max_words=8"]
+COARSE = ["coarse_encoder=test_resnet", "coarse_image_size=64"]
 COLOURS = {"red": (200, 40, 40), "green": (40, 200, 40), "blue": (40, 40, 200)}
 
 
@@ -34,15 +37,24 @@ def need(present, what):
 
 
 def real_data(name):
-    if not (SHARED / name).exists():
+    """Where there are data sets, CI needs them all."""
+    if not SHARED.parent.exists():
         pytest.skip(f"needs the data set {name}")
+    need((SHARED / name).exists(), f"the data set {name}")
     return SHARED / name
 
 
 def tiny_network(preset="default", settings=(), words=9, seed=0):
-    config, _ = apply_settings(*PRESETS[preset], [*TINY, *settings])
+    config, _ = apply_settings(*PRESETS[preset], [*TINY, *COARSE * (preset == "default"), *settings])
+    coarse = 96 * bool(config.coarse_encoder)
     config = replace(
-        config, grid=4, feature_size=96, object_labels=("plane", "storage tank"), max_objects=min(config.max_objects, 5)
+        config,
+        grid=4,
+        feature_size=96 + coarse,
+        coarse_feature_size=coarse,
+        object_labels=("plane", "storage tank"),
+        max_objects=min(config.max_objects, 5),
+        wordings=("terse", "florid") * (config.decoder == "wordwise"),
     )
     torch.manual_seed(seed)
     network = CaptionNetwork(config, words).eval()
@@ -51,12 +63,36 @@ def tiny_network(preset="default", settings=(), words=9, seed=0):
     return network
 
 
-def tiny_checkpoint(folder, preset="default", settings=()):
-    vocabulary = Vocabulary().extended(["two planes near a tank"], 1, 99)
-    network = tiny_network(preset, settings, len(vocabulary))
+def encoded(network, features, table=None, wording=0):
+    table = torch.zeros(len(features), network.config.max_objects, 7) if table is None else table
+    return network.encode(features, table, torch.full((len(features),), wording))
+
+
+def batch_of(features, table, words, **others):
+    fields = {"wording": torch.zeros(len(words), dtype=int), "nouns": 0 * words, "numbers": 0 * words}
+    fields |= {"regions": torch.zeros(len(words), 3, features.shape[1], dtype=bool), "pixels": torch.zeros(0)}
+    return Batch(features=features, table=table, words=words, **fields | others)
+
+
+def box_set(folder, rows="0 0.5 0.5 0.2 0.2\n", names="[storage tank]", pixels=None):
+    """One picture in each split."""
+    for split in ("train", "val"):
+        for kind in ("images", "labels"):
+            (folder / kind / split).mkdir(parents=True)
+        Image.fromarray(noise(300, 200) if pixels is None else pixels).save(folder / "images" / split / "a.png")
+        (folder / "labels" / split / "a.txt").write_text(rows)
+    (folder / "data.yaml").write_text(f"train: images/train\nval: images/val\nnames: {names}")
+    return folder
+
+
+def tiny_checkpoint(folder, preset="default", settings=(), seed=0, ends=True):
+    vocabulary = Vocabulary([*MARKERS, "two", "planes", "near", "a", "tank"])
+    network = tiny_network(preset, settings, len(vocabulary), seed)
+    if not ends:  # every caption then has `max_words`
+        network.decoder.predict[-1].bias.data[END] = -30
     checkpoint = Checkpoint(folder.name, folder, network.config, vocabulary, preset)
-    checkpoint.save_weights(network)
-    checkpoint.save_description(set(), {})
+    save_weights(checkpoint, network)
+    save_description(checkpoint, set(), {})
     return folder
 
 

@@ -10,8 +10,9 @@ from types import SimpleNamespace
 import httpx
 from fixtures import ROOT, free_port
 
-WATCH = """
+WATCH = f"""
 import os, sys
+sys.path.append({str(ROOT / "tests")!r})
 def watch(event, details):
     if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
         address = details[1] if event in ("socket.connect", "socket.sendto") else details
@@ -52,3 +53,19 @@ def running_app(folder, *arguments, prelude="", cwd=ROOT, **variables):
         process.terminate()
         process.wait(60)
     assert "OUTSIDE" not in log.read_text()
+
+
+def add_latency(page, milliseconds, seed=None):
+    """Delays each answer of the server. With a seed, by a random part of that time, so that some overtake others."""
+    page.evaluate(
+        """([most, seed]) => {
+          const real = window.fetch;
+          window.fetch = async (...request) => {
+            const wait = seed === null ? most : most * ((seed = (seed * 75 + 74) % 65537) / 65537);
+            const answer = await real(...request);
+            await new Promise((resolve) => setTimeout(resolve, wait));
+            return answer;
+          };
+        }""",
+        [milliseconds, seed],
+    )

@@ -1,7 +1,8 @@
-"""Bands of any depth to natural-looking 8-bit RGB, decided once for a whole file."""
+"""Which bands of a file are shown, which pixels hold data, and their colours. It is decided once for a whole file."""
 
+import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
@@ -10,122 +11,129 @@ from rasterio.windows import Window
 
 from rsic_core.errors import InputError
 from rsic_core.imagery.picture import GREY
+from rsic_core.imagery.stretch import Stretch, fill_values, fit_stretch
 
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+_DESCRIBED = (r"^r$|\bred\b(?! edge)|\bb04\b", r"^g$|\bgreen\b|\bb03\b", r"^b$|\bblue\b|\bb02\b")  # B04 is Sentinel-2's
+_OTHER_LIGHT = re.compile(r"infra|coastal|deep|ultra")
 _SAMPLE_SIDE = 512
-_PERCENTILES = (0.5, 99.5)
-_IMBALANCE = 1.8  # in natural colour the brightest things are nearly white, so the bands reach like heights
-_DARKEST_MEDIAN = 0.35  # linear radiance looks too dark without a gamma curve
 
 
+@dataclass(frozen=True)
 class Colouring:
-    """Which bands are shown, which pixels hold data, and how values map to 0..255."""
+    pages: Sequence[DatasetReader]  # one, or one for each band
+    bands: list[int]
+    alpha: int | None  # the band that holds transparency
+    opaque: float  # and its full value
+    notes: tuple[str, ...]
+    fills: Sequence[float] = ()  # values that mean no data, though no tag says so
+    palette: np.ndarray | None = None
+    stretch: Stretch | None = None
 
-    def __init__(self, source: DatasetReader, bands: Sequence[int] | None, name: str) -> None:
-        self._source = source
-        self.notes: list[str] = []
-        self._bands = self._choose_bands(bands, name)
-        self._sample_shape = (min(source.height, _SAMPLE_SIDE), min(source.width, _SAMPLE_SIDE))
-        self._alpha = self._find_transparency()
-        self._palette: np.ndarray | None = None
-        self._stretch: tuple[Any, Any, float] | None = None  # low, high, gamma
-        first = self._bands[0]
+    @classmethod
+    def of(cls, pages: Sequence[DatasetReader], chosen: Sequence[int] | None, name: str) -> Colouring:
+        source = pages[0]
+        shape = (min(source.height, _SAMPLE_SIDE), min(source.width, _SAMPLE_SIDE))
+        bands, band_note = _choose_bands(pages, chosen, name)
+        alpha, opaque, alpha_note = _transparency(source, bands, shape)
+        plain, first = cls(pages, bands, alpha, opaque, (*band_note, *alpha_note)), min(bands[0], source.count)
         if source.colorinterp[first - 1] == ColorInterp.palette:
-            self._palette = np.zeros((1 << 16, 4), np.uint8)
+            palette = np.zeros((1 << 16, 4), np.uint8)
             for value, colour in source.colormap(first).items():
-                self._palette[value] = colour
-            self.notes.append("Colours come from the file's palette.")
-        elif source.dtypes[0] != "uint8" or "NBITS" in source.tags(first, ns="IMAGE_STRUCTURE"):
-            self._fit_stretch()
+                palette[value] = colour
+            return replace(plain, palette=palette, notes=(*plain.notes, "Colours come from the file's palette."))
+        if source.dtypes[0] == "uint8" and "NBITS" not in source.tags(first, ns="IMAGE_STRUCTURE"):
+            return plain
+        values, opacity = plain._values(None, shape, Resampling.nearest)
+        fills = fill_values(values := values[opacity > 0])
+        stretch = fit_stretch(values[~np.isin(values, fills).any(1)])
+        notes = [f"The value {fill:.5g} stands apart from all others, and was taken for no data." for fill in fills]
+        return replace(plain, fills=fills, stretch=stretch, notes=(*plain.notes, *notes, *filter(None, [stretch.note])))
 
     def read(self, window: Window | None, shape: tuple[int, int], sample: bool) -> tuple[np.ndarray, np.ndarray]:
         """RGB pixels (rows, columns, 3) and which of them hold data (rows, columns)."""
-        resampling = Resampling.average if self._palette is None and not sample else Resampling.nearest
-        values, valid = self._values(window, shape, resampling)
-        if self._palette is not None:
-            colours = self._palette[values[..., 0]]
-            values, valid = colours[..., :3], valid & (colours[..., 3] > 0)
-        elif self._stretch:
-            low, high, gamma = self._stretch
-            level = (np.where(valid[..., None], values, low).astype(np.float32) - low) / (high - low)
-            values = (level.clip(0, 1) ** gamma * 255).round()
+        source = self.pages[0]
+        # GDAL weighs an average by the alpha band, so a near-infrared one must not take part. Nor must a fill.
+        false_alpha = self.alpha is None and ColorInterp.alpha in source.colorinterp
+        exact = sample or false_alpha or self.fills or self.palette is not None
+        values, opacity = self._values(window, shape, Resampling.nearest if exact else Resampling.average)
+        if self.palette is not None:
+            colours = self.palette[values[..., 0]]
+            values, opacity = colours[..., :3], opacity * (colours[..., 3] / 255)
+        elif self.stretch:
+            values = self.stretch(np.where(opacity[..., None] > 0, values, self.stretch.low))
+        if self.palette is None and source.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES":
+            values = 255 - values
         pixels = np.empty((*shape, 3), np.uint8)
         pixels[:] = values
-        pixels[~valid] = GREY
-        return pixels, valid
+        faded = opacity < 1
+        pixels[faded] = (GREY + (pixels[faded] - np.float32(GREY)) * opacity[faded, None]).round()
+        return pixels, opacity > 0
 
     def _values(
         self, window: Window | None, shape: tuple[int, int], resampling: Resampling
     ) -> tuple[np.ndarray, np.ndarray]:
-        source, first = self._source, self._bands[0]
-        # GDAL weighs an average by the alpha band, so a near-infrared one must not take part.
-        if self._alpha is None and ColorInterp.alpha in source.colorinterp:
-            resampling = Resampling.nearest
-        values = source.read(self._bands, window=window, out_shape=shape, resampling=resampling)
-        valid = np.isfinite(values).all(0)
+        """(rows, columns, bands), and each pixel's opacity from 0 to 1."""
+        source, place = self.pages[0], {"window": window, "out_shape": shape}
+        if len(self.pages) > 1:
+            values = np.stack([self.pages[band - 1].read(1, resampling=resampling, **place) for band in self.bands])
+        else:
+            values = source.read(self.bands, resampling=resampling, **place)
+        valid = np.isfinite(values).all(0) & ~np.isin(values, self.fills).any(0)
         if source.nodata is not None:
-            missing = values == source.nodata
-            # In 8-bit colour one channel at the no-data value is an ordinary dark or bright pixel.
-            valid &= ~(missing.all(0) if values.dtype == np.uint8 else missing.any(0))
-        if self._alpha:
-            valid &= source.read(self._alpha, window=window, out_shape=shape) > 0
-        elif source.mask_flag_enums[first - 1] == [MaskFlags.per_dataset]:
-            valid &= source.read_masks(first, window=window, out_shape=shape) > 0
+            tagged = [source.nodatavals[min(band, source.count) - 1] for band in self.bands]
+            missing = np.array([band == value for band, value in zip(values, tagged, strict=True)])
+            # In ordinary colour, one channel at the no-data value is an ordinary dark or bright pixel.
+            valid &= ~(missing.all(0) if values.dtype == np.uint8 or source.driver == "PNG" else missing.any(0))
+        if self.alpha:
+            return values.transpose(1, 2, 0), valid * (source.read(self.alpha, **place) / self.opaque).clip(0, 1)
+        if source.mask_flag_enums[0] == [MaskFlags.per_dataset]:
+            valid &= source.read_masks(1, **place) > 0
         return values.transpose(1, 2, 0), valid
 
-    def _choose_bands(self, chosen: Sequence[int] | None, name: str) -> list[int]:
-        colours, count = self._source.colorinterp, self._source.count
-        if chosen:
-            if len(chosen) not in (1, 3) or not all(1 <= band <= count for band in chosen):
-                raise InputError(f"Choose one band or three, numbered from 1 to {count} for {name}.")
-            bands, reason = list(chosen), "as chosen"
-        elif all(colour in colours for colour in _RGB):
-            bands, reason = [colours.index(colour) + 1 for colour in _RGB], "as the file declares"
-            if count == 3 or colours[3:] == (ColorInterp.alpha,):
-                return bands
-        elif count == 1 or colours[1:] == (ColorInterp.alpha,):
-            return [1]
-        else:
-            bands, reason = [1, 2, 3] if count >= 3 else [1], "because the file declares no colours"
-        shown = "Bands {}, {} and {} of {} are red, green and blue" if len(bands) == 3 else "Band {} of {} is grey"
-        self.notes.append(f"{shown.format(*bands, count)}, {reason}.")
-        return bands
 
-    def _find_transparency(self) -> int | None:
-        """Writers tag any fourth band as alpha. Real transparency is nearly all clear or at its maximum."""
-        if ColorInterp.alpha not in self._source.colorinterp:
-            return None
-        band = self._source.colorinterp.index(ColorInterp.alpha) + 1
-        alpha = self._source.read(band, out_shape=self._sample_shape)
-        if band not in self._bands and np.mean((alpha == 0) | (alpha == alpha.max())) >= 0.8:
-            return band
-        self.notes.append(f"Band {band} is tagged as transparency but looks like data, so it hides nothing.")
-        return None
+def _choose_bands(
+    pages: Sequence[DatasetReader], chosen: Sequence[int] | None, name: str
+) -> tuple[list[int], list[str]]:
+    colours, count = pages[0].colorinterp, pages[0].count * len(pages)
+    if chosen is not None:
+        if len(chosen) not in (1, 3) or not all(band in range(1, count + 1) for band in chosen):
+            raise InputError(f"Choose one band or three, numbered from 1 to {count} for {name}.")
+        bands, reason = list(map(int, chosen)), "as chosen"
+    elif described := _described_bands(pages[0].descriptions):  # writers tag the first three as RGB unasked
+        bands, reason = described, "as their descriptions say"
+    elif all(colour in colours for colour in _RGB):
+        bands, reason = [colours.index(colour) + 1 for colour in _RGB], "as the file declares"
+        if count == 3 or colours[3:] == (ColorInterp.alpha,):
+            return bands, []
+    elif count == 1 or colours[1:] == (ColorInterp.alpha,):
+        return [1], []
+    else:
+        bands, reason = [1, 2, 3] if count >= 3 else [1], "because the file declares no colours"
+    shown = "Bands {}, {} and {} of {} are red, green and blue" if len(bands) == 3 else "Band {} of {} is grey"
+    return bands, ["Each page is read as a band."] * (len(pages) > 1) + [f"{shown.format(*bands, count)}, {reason}."]
 
-    def _fit_stretch(self) -> None:
-        """One stretch for all bands, which keeps their colour balance, unless they plainly have none."""
-        values, valid = self._values(None, self._sample_shape, Resampling.nearest)
-        values = values[valid].astype(np.float64)
-        depth = self._source.dtypes[0]
-        self._stretch = (0, 255, 1)
-        if not values.size:
-            return
-        for unit in (1, 256, 257, 1 / 255):  # 8-bit pictures stored in a wider type come back exactly
-            levels = values / unit
-            if levels.min() >= 0 and 32 < levels.max() < 255.01 and np.abs(levels - levels.round()).max() < 1e-3:
-                self._stretch = (0, 255 * unit, 1)
-                self.notes.append(f"The {depth} values are 8-bit levels, and were converted without a stretch.")
-                return
-        highs = np.percentile(values, _PERCENTILES[1], axis=0)
-        apart = highs.max() > _IMBALANCE * highs.min() > 0
-        low, high = (0, highs) if apart else np.percentile(values, _PERCENTILES)
-        if np.any(high == low):
-            low, high = values.min(), max(values.max(), values.min() + 1)
-        median = np.clip(np.median((values - low) / (high - low)), 0.01, 0.99)
-        gamma = float(np.clip(np.log(_DARKEST_MEDIAN) / np.log(median), 0.45, 1))
-        self._stretch = (low, high, gamma)
-        self.notes.append(
-            f"The {depth} values from {np.min(low):.5g} to {np.max(high):.5g} were stretched to 8 bits"
-            + ", each band to its own white" * bool(apart)
-            + (f", with gamma {gamma:.2f}." if gamma < 1 else ".")
-        )
+
+def _described_bands(descriptions: Sequence[str | None]) -> list[int]:
+    texts = [re.sub(r"[\W_]+", " ", text or "").strip().lower() for text in descriptions]
+    found = [
+        [band for band, text in enumerate(texts, 1) if re.search(pattern, text) and not _OTHER_LIGHT.search(text)]
+        for pattern in _DESCRIBED
+    ]
+    return [bands[0] for bands in found] if all(len(bands) == 1 for bands in found) else []
+
+
+def _transparency(
+    source: DatasetReader, bands: list[int], shape: tuple[int, int]
+) -> tuple[int | None, float, list[str]]:
+    """GeoTIFF writers tag any fourth band as alpha. Real transparency is nearly all clear or at its maximum."""
+    if ColorInterp.alpha not in source.colorinterp:
+        return None, 1, []
+    band = source.colorinterp.index(ColorInterp.alpha) + 1
+    if band not in bands:
+        alpha = source.read(band, out_shape=shape)
+        if source.driver not in ("GTiff", "JP2OpenJPEG"):
+            return band, np.iinfo(alpha.dtype).max, []
+        if np.mean((alpha == 0) | (alpha == alpha.max())) >= 0.8:
+            return band, float(alpha.max()) or 1, []
+    return None, 1, [f"Band {band} is tagged as transparency but looks like data, so it hides nothing."]

@@ -1,9 +1,9 @@
 """Pixel positions to longitude and latitude."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from affine import Affine
 from rasterio import warp
 from rasterio._err import CPLE_BaseError
@@ -28,10 +28,7 @@ class Georeference:
             return None
         transform = source.transform @ to_stored
         x, y = ~to_stored @ (source.width / 2, source.height / 2)
-        try:
-            centre, *neighbours = cls(source.crs, transform, 0).to_wgs84([(x, y), (x + 1, y), (x, y + 1)])
-        except CPLE_BaseError:  # a local or planetary system
-            return None
+        centre, *neighbours = cls(source.crs, transform, 0).to_wgs84(np.array([(x, y), (x + 1, y), (x, y + 1)]))
         # Measured on the ground, since a unit of Web Mercator or a degree is no fixed length.
         shrink = math.cos(math.radians(centre[1]))
         degrees = [
@@ -40,6 +37,23 @@ class Georeference:
         metres = math.radians(math.sqrt(math.prod(degrees))) * _EARTH_RADIUS
         return cls(source.crs, transform, metres) if 0 < metres < math.inf else None
 
-    def to_wgs84(self, points: Sequence[Point]) -> list[Point]:
-        xs, ys = zip(*(self.transform @ point for point in points), strict=True)
-        return list(zip(*warp.transform(self.crs, "EPSG:4326", xs, ys), strict=True))
+    def to_wgs84(self, points: np.ndarray) -> np.ndarray:
+        """(points, 2). NaN for one off the Earth, as a world map's corners are, and in a local system."""
+        try:
+            places = np.transpose(warp.transform(self.crs, "EPSG:4326", *(self.transform @ tuple(points.T))))
+        except CPLE_BaseError:  # one such point fails the whole call
+            halves = np.array_split(points, 2)
+            return np.vstack([self.to_wgs84(half) for half in halves]) if len(points) > 1 else np.full((1, 2), np.nan)
+        return np.where(np.isfinite(places), places, np.nan)
+
+    def rings(self, corners: np.ndarray) -> list[list[list[float]] | None]:
+        """Of (shapes, 4, 2): closed, anticlockwise, and in one piece at the antimeridian. None if off the Earth."""
+        # Quarters of the sides show which way round the Earth a side goes.
+        path = corners[:, :, None] + (np.roll(corners, -1, 1) - corners)[:, :, None] * np.arange(4)[:, None] / 4
+        places = self.to_wgs84(path.reshape(-1, 2)).reshape(len(corners), -1, 2)
+        longitudes = np.unwrap(places[..., 0], period=360)
+        places[..., 0] = longitudes - 360 * np.floor((longitudes.mean(1, keepdims=True) + 180) / 360)
+        rings = places[:, [0, 4, 8, 12, 0]].round(8)
+        clockwise = (np.diff(rings[..., 0]) * (rings[:, 1:, 1] + rings[:, :-1, 1])).sum(1) > 0
+        rings[clockwise] = rings[clockwise, ::-1]
+        return [ring.tolist() if np.isfinite(ring).all() else None for ring in rings]

@@ -28,6 +28,7 @@ class Picture:
     notes: tuple[str, ...] = ()  # what the reader did to the pixels, as sentences
     coverage: float = 1.0  # the share of pixels that hold data
     metres_per_pixel: float | None = None
+    covers: tuple[Box, ...] = ()  # regions that were painted grey on request
 
     @property
     def size(self) -> tuple[int, int]:
@@ -49,12 +50,12 @@ class Picture:
 
     def covered(self, boxes: Iterable[Box]) -> Picture:
         """A copy with the boxes painted grey."""
-        pixels = self.pixels.copy()
+        pixels, boxes = self.pixels.copy(), tuple(boxes)
         scale = np.array([pixels.shape[1] / self.width, pixels.shape[0] / self.height] * 2)
         for box in boxes:
             x0, y0, x1, y1 = (np.array(box) * scale).round().clip(0).astype(int)
             pixels[y0:y1, x0:x1] = GREY
-        return replace(self, pixels=pixels)
+        return replace(self, pixels=pixels, covers=self.covers + boxes)
 
     def to_jpeg(self, max_side: int = 1024) -> bytes:
         image = Image.fromarray(self.pixels)

@@ -6,6 +6,7 @@ import re
 import struct
 import tempfile
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -41,10 +42,11 @@ _DRIVERS = ["GTiff", "PNG", "JPEG", "JP2OpenJPEG", "WEBP", "BMP", "GIF"]
 _GDAL = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # no sidecar files
     "GDAL_PAM_ENABLED": False,
-    "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # a cut-off JPEG would otherwise end in grey
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # this shortcut does not notice a cut-off PNG
     "GDAL_CACHEMAX": 128 << 20,
 }
+_STRICT = _GDAL | {"GDAL_ERROR_ON_LIBJPEG_WARNING": True}  # a damaged JPEG would otherwise end in grey
+_HARMLESS = re.compile(r"extraneous bytes before marker|Invalid SOS parameters|unknown JFIF|Unknown Adobe")
 _EXIF_READERS: dict[str, Callable[..., Image.Image]] = {
     "JPEG": JpegImagePlugin.JpegImageFile,
     "PNG": PngImagePlugin.PngImageFile,
@@ -70,10 +72,12 @@ class Raster:
         target = str(path.resolve())
         if re.search("[\ud800-\udfff]", f"{path}{target}"):  # bytes that Python could not decode
             raise InputError(f"The path {path} is not UTF-8 text: rename the file or its folder.")
+        self._settings = _GDAL if _has_harmless_quirk(target) else _STRICT
         with self._gdal("is not a picture in a format that can be read (TIFF, PNG, JPEG, JPEG 2000, WebP, BMP or GIF)"):
             self._source = source = DatasetReader(target, driver=_DRIVERS)
             self._check_limits()
-        self._bands, self.band_count = bands, source.count
+            self._pages = _band_pages(source)
+        self._bands, self.band_count = bands, source.count * len(self._pages)
         self._turn = mirror_x, mirror_y, transpose = _TURNS.get(_orientation(path, source.driver), (0, 0, 0))
         self.height, self.width = source.shape[::-1] if transpose else source.shape
         self._to_stored = (
@@ -87,7 +91,8 @@ class Raster:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._source.close()
+        for page in self._pages:
+            page.close()
 
     def read(
         self, box: tuple[int, int, int, int] | None = None, max_side: int = MAX_SIDE, quick: bool = False
@@ -107,30 +112,27 @@ class Raster:
         notes, coverage = self.notes, float(valid.mean())
         if coverage < 0.995:
             notes.append(f"{1 - coverage:.0%} of the picture has no data and is shown grey.")
-        return Picture(
-            np.ascontiguousarray(pixels.swapaxes(0, 1) if transpose else pixels),
-            x1 - x0,
-            y1 - y0,
-            self.name,
-            tuple(notes),
-            coverage,
-            self.georeference.metres_per_pixel if self.georeference else None,
-        )
+        upright = np.ascontiguousarray(pixels.swapaxes(0, 1) if transpose else pixels)
+        metres = self.georeference.metres_per_pixel if self.georeference else None
+        return Picture(upright, x1 - x0, y1 - y0, self.name, tuple(notes), coverage, metres)
 
     @property
     def notes(self) -> list[str]:
         """What is done to the file's pixels, as sentences."""
         with self._gdal("is damaged or cut short"):
-            return self._colouring.notes + ["The picture was turned upright as its EXIF tag says."] * any(self._turn)
+            notes = list(self._colouring.notes)
+            if (pages := len(self._source.subdatasets)) > len(self._pages):
+                notes.append(f"Only the first of the file's {pages} pages is shown.")
+        return notes + ["The picture was turned upright as its EXIF tag says."] * any(self._turn)
 
     @cached_property
     def _colouring(self) -> Colouring:
-        return Colouring(self._source, self._bands, self.name)
+        return Colouring.of(self._pages, self._bands, self.name)
 
     @contextmanager
     def _gdal(self, failure: str) -> Iterator[None]:
         try:
-            with self._lock, rasterio.Env(**_GDAL):
+            with self._lock, rasterio.Env(**self._settings):
                 yield
         except (RasterioError, CPLE_BaseError) as error:
             raise InputError(f"{self.name} {failure}.") from error
@@ -153,6 +155,30 @@ class Raster:
             raise InputError(f"{self.name} refers to another file for its overviews, which is not allowed.")
 
 
+def _has_harmless_quirk(path: str) -> bool:
+    """Whether this is a JPEG at whose header libjpeg warns, though it decodes it exactly."""
+    with open(path, "rb") as file:
+        if file.read(2) != b"\xff\xd8":
+            return False
+    try:
+        with rasterio.Env(**_STRICT), DatasetReader(path, driver=["JPEG"]) as source:
+            source.read(1, window=Window(0, 0, 1, 1))
+    except (RasterioError, CPLE_BaseError) as error:
+        if _HARMLESS.search("".join(traceback.format_exception(error))):
+            with suppress(OSError, SyntaxError), JpegImagePlugin.JpegImageFile(path) as image:
+                image.draft("L", (1, 1))
+                return image.load() is not None  # GDAL hears only the first warning, so Pillow checks that it is whole
+    return False
+
+
+def _band_pages(source: DatasetReader) -> list[DatasetReader]:
+    """A TIFF's pages if each is one band of the same picture, else the first alone."""
+    if source.count > 1 or not 1 < len(source.subdatasets) <= MAX_BANDS:
+        return [source]
+    pages = [source, *(DatasetReader(name, driver=["GTiff"]) for name in source.subdatasets[1:])]
+    return pages if len({(page.shape, page.dtypes, *page.block_shapes) for page in pages}) == 1 else [source]
+
+
 def _orientation(path: Path, driver: str) -> int:
     """GDAL does not report this tag for every format, so Pillow reads it from the header."""
     exif = Image.Exif()
@@ -168,6 +194,8 @@ def _orientation(path: Path, driver: str) -> int:
 def read_picture(image: ImageLike, bands: Sequence[int] | None = None) -> Picture:
     """Decode a path, a PIL image or an HxWx3 uint8 array."""
     if isinstance(image, Picture):
+        if bands is not None:
+            raise InputError(f"The bands of {image.name} were chosen when it was read.")
         return image
     if isinstance(image, str | os.PathLike):
         with Raster(image, bands) as raster:
@@ -179,16 +207,21 @@ def read_picture(image: ImageLike, bands: Sequence[int] | None = None) -> Pictur
             raise InputError("The picture is damaged or cut short.") from error
         if 0 in image.size:
             raise InputError("The picture has no pixels.")
-        if image.mode != "RGB" or bands:  # depth and transparency get the same treatment as in a file
+        if (
+            image.mode != "RGB" or image.has_transparency_data or bands is not None
+        ):  # depth and transparency get the same treatment as in a file
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "picture")
-                (image if image.mode[0] in "IF" else image.convert("RGBA")).save(path, "TIFF", compression="raw")
+                if image.mode[0] in "IF":
+                    image.save(path, "TIFF", compression="raw")
+                else:
+                    image.convert("RGBA").save(path, "PNG", compress_level=0, exif=b"")
                 return read_picture(path, bands)
         image = np.asarray(image)
     if not isinstance(image, np.ndarray):
         raise InputError(f"Give a path, a PIL image or an array, not {type(image).__name__}.")
     if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
         raise InputError(f"An array must be height x width x 3 of uint8, not {image.shape} of {image.dtype}.")
-    if bands:
+    if bands is not None:
         return read_picture(Image.fromarray(image), bands)
     return Picture(image.copy(), image.shape[1], image.shape[0])

@@ -15,11 +15,6 @@ DEFAULT_TILE, MIN_TILE = 512, 64
 _MARGIN = 0.125  # of a tile's side, which the detector sees beyond it
 
 
-def is_tiled(raster: Raster, tile_size: int | None = None) -> bool:
-    """A size of 0 describes any picture as one, and None leaves the choice to the picture's size."""
-    return max(raster.width, raster.height) > LARGE_SIDE if tile_size is None else tile_size != 0
-
-
 def tile_size_for(raster: Raster) -> int:
     if not raster.georeference:
         return DEFAULT_TILE

@@ -1,5 +1,6 @@
 """The feature refiner, and the attention functions f_att that the decoders look with."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,13 +10,28 @@ from torch.nn import functional as F
 from rsic_core.models.config import ModelConfig
 
 
-class Memory(NamedTuple):
-    """What a decoder can look at: the grid's cells, then the objects. A picture's captions share it."""
+class Places(NamedTuple):
+    """What a look chooses among: the grid's cells, then the objects."""
 
     keys: Tensor  # (pictures, places, width)
     values: Tensor  # (pictures, places, width)
-    bias: Tensor  # (pictures, 1, places), added to the scores; very negative for an empty object slot
+    bias: Tensor  # (pictures, 1 or rows, places), added to the scores; very negative for an empty object slot
+
+    def avoiding(self, maps: Sequence[Tensor], penalty: float) -> Places:
+        """With lower scores where `maps` have been: by the whole `penalty` at their peak."""
+        if not maps or not penalty:
+            return self
+        visited = torch.stack(list(maps)).sum(0).detach()
+        return self._replace(bias=self.bias - penalty * (visited / visited.amax(-1, keepdim=True)).sqrt())
+
+
+class Memory(NamedTuple):
+    """All that a decoder is given of a picture. The picture's captions share it."""
+
+    places: Places
+    glance: Places  # what a word's first look reads; the same as `places` in a model that does not glance
     mean: Tensor  # (pictures, 1, width), eq. 10
+    wording: Tensor  # (pictures, 1, width)
 
 
 class FeatureRefiner(nn.Module):
@@ -72,16 +88,16 @@ class Attention(nn.Module):
             keys = _unit(keys) * (self.MAX_SCALE * self.sharpness.sigmoid())
         return keys, self.value(places) if self.kind == "multihead" else places
 
-    def forward(self, query: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
+    def forward(self, query: Tensor, places: Places) -> tuple[Tensor, Tensor]:
         """(pictures, rows, size) -> what was seen (pictures, rows, width) and the map (pictures, rows, places)."""
         query = self.query(query)
         if self.kind == "multihead":
-            query, keys, values = (_by_head(x, self.heads) for x in (query, memory.keys, memory.values))
-            maps = (query @ keys.transpose(2, 3) / query.shape[-1] ** 0.5 + memory.bias[:, None]).softmax(-1)
+            query, keys, values = (_by_head(x, self.heads) for x in (query, places.keys, places.values))
+            maps = (query @ keys.transpose(2, 3) / query.shape[-1] ** 0.5 + places.bias[:, None]).softmax(-1)
             return (maps @ values).transpose(1, 2).flatten(2), maps.mean(1)
         if self.kind == "additive":
-            scores = self.score(torch.tanh(query[:, :, None] + memory.keys[:, None]))[..., 0]
+            scores = self.score(torch.tanh(query[:, :, None] + places.keys[:, None]))[..., 0]
         else:
-            scores = (memory.keys @ _unit(query).transpose(1, 2)).transpose(1, 2)
-        weights = (scores + memory.bias).softmax(-1)
-        return weights @ memory.values, weights
+            scores = (places.keys @ _unit(query).transpose(1, 2)).transpose(1, 2)
+        weights = (scores + places.bias).softmax(-1)
+        return weights @ places.values, weights

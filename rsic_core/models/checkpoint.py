@@ -2,35 +2,47 @@
 
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from pydantic import JsonValue
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file
 
 from rsic_core.errors import InputError
+from rsic_core.files import parse_json, read_json, read_text
+from rsic_core.hashing import file_hash
+from rsic_core.hub_errors import hub_errors
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.familiarity import Familiarity
-from rsic_core.storage import ASSETS, atomic, file_hash, read_json, write_json
+from rsic_core.paths import ASSETS
 from rsic_core.text import Vocabulary
+from rsic_core.validation import validated
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from rsic_core.models.network import CaptionNetwork
 
-FORMAT_VERSION = 1
-_DESCRIPTION, _WEIGHTS, _ENCODER = "model.json", "model.safetensors", "encoder.safetensors"
-_FAMILIARITY, _TRAINED_ON = "familiarity.safetensors", "trained_on.json"
-HASH_LENGTH = 16  # of a training picture's SHA-256
+FORMAT_VERSION = 2
+DESCRIPTION, WEIGHTS, ENCODER = "model.json", "model.safetensors", "encoder.safetensors"
+FAMILIARITY, REHEARSAL, TRAINED_ON = "familiarity.safetensors", "rehearsal.safetensors", "trained_on.json"
+PARTS = (WEIGHTS, ENCODER, FAMILIARITY, REHEARSAL, TRAINED_ON)
+
+
+@dataclass(frozen=True)
+class Description:
+    format_version: int
+    preset: str
+    config: ModelConfig
+    vocabulary: list[str]
+    training: dict[str, JsonValue] = field(default_factory=dict)
+    parts: list[str] | None = None  # the checkpoint's other files; format 1 does not list them
 
 
 def bundled_models() -> list[str]:
-    return sorted(path.parent.name for path in ASSETS.glob(f"*/{_DESCRIPTION}"))
+    return sorted(path.parent.name for path in ASSETS.glob(f"*/{DESCRIPTION}"))
 
 
 @dataclass(frozen=True)
@@ -45,46 +57,34 @@ class Checkpoint:
     def open(cls, model: str | os.PathLike[str]) -> Checkpoint:
         """A bundled name, a folder or a Hub id."""
         name, folder = _locate(model)
-        if not (folder / _DESCRIPTION).is_file():
-            raise InputError(f"{model} is not a checkpoint: it has no {_DESCRIPTION}.")
-        description = read_json(folder / _DESCRIPTION)
-        try:
-            if (version := description["format_version"]) != FORMAT_VERSION:
-                raise InputError(
-                    f"{name} has checkpoint format {version}, and this rsic reads {FORMAT_VERSION}: upgrade rsic."
-                )
-            fields = description["config"]
-            config = ModelConfig(**fields | {"object_labels": tuple(fields["object_labels"])})
-            with safe_open(folder / _WEIGHTS, "numpy"):
-                return cls(name, folder, config, Vocabulary(description["vocabulary"]), description["preset"])
-        except (KeyError, TypeError, OSError, SafetensorError) as error:
-            raise InputError(f"The checkpoint {name} is damaged or incomplete ({error}).") from error
+        if not (folder / DESCRIPTION).is_file():
+            raise InputError(f"{model} is not a checkpoint: it has no {DESCRIPTION}.")
+        text = read_text(folder / DESCRIPTION)
+        match parse_json(text, f"{name}'s {DESCRIPTION}"):
+            case {"format_version": int(version)} if version > FORMAT_VERSION:
+                raise InputError(f"{name} has checkpoint format {version}, which is newer than this rsic: upgrade it.")
+        stated = validated(Description, text, f"The checkpoint {name} has a damaged {DESCRIPTION}")
+        tuned = [ENCODER] if stated.training.get("encoder_learning_rate") else []
+        needed = {WEIGHTS, *tuned, *(stated.parts or ())}
+        for part in PARTS:
+            if part in needed or (folder / part).exists():
+                _check(folder / part, name)
+        return cls(name, folder, stated.config, Vocabulary(stated.vocabulary), stated.preset)
 
     @cached_property
     def hash(self) -> str:
         tuned = [self.tuned_encoder] if self.tuned_encoder else []
-        return file_hash(self.folder / _DESCRIPTION, self.folder / _WEIGHTS, *tuned)
+        return file_hash(self.folder / DESCRIPTION, self.folder / WEIGHTS, *tuned)
 
     @property
     def tuned_encoder(self) -> Path | None:
-        return path if (path := self.folder / _ENCODER).exists() else None
+        return path if (path := self.folder / ENCODER).exists() else None
 
     def familiarity(self) -> Familiarity | None:
-        return Familiarity(**load_file(path)) if (path := self.folder / _FAMILIARITY).exists() else None
+        return Familiarity(**stored) if (stored := self.arrays(FAMILIARITY)) else None
 
-    def trained_on(self) -> set[str]:
-        return set(read_json(path)) if (path := self.folder / _TRAINED_ON).exists() else set()
-
-    def training(self) -> dict[str, Any]:
-        """The recipe, the data sets' names and each epoch's figures."""
-        return read_json(self.folder / _DESCRIPTION).get("training", {})
-
-    def copy_to(self, folder: Path) -> None:
-        """The model's own files, without the rest of its run."""
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in (_DESCRIPTION, _WEIGHTS, _ENCODER, _FAMILIARITY, _TRAINED_ON):
-            if (self.folder / name).exists():
-                (self.folder / name).copy_into(folder)
+    def arrays(self, part: str) -> dict[str, np.ndarray]:
+        return load_file(path) if (path := self.folder / part).exists() else {}
 
     def network(self) -> CaptionNetwork:
         from safetensors.torch import load_file as load_tensors
@@ -93,36 +93,21 @@ class Checkpoint:
 
         network = CaptionNetwork(self.config, len(self.vocabulary))
         try:
-            network.load_state_dict(load_tensors(self.folder / _WEIGHTS))
+            network.load_state_dict(load_tensors(self.folder / WEIGHTS))
         except RuntimeError as error:
-            raise InputError(f"The weights of {self.name} do not fit its {_DESCRIPTION}.") from error
+            raise InputError(f"The weights of {self.name} do not fit its {DESCRIPTION}.") from error
         return network.eval()
 
-    def save_description(self, trained_on: set[str], training: Mapping[str, Any]) -> None:
-        write_json(self.folder / _TRAINED_ON, sorted(trained_on))
-        description = {
-            "preset": self.preset,
-            "config": asdict(self.config),
-            "training": training,
-            "vocabulary": self.vocabulary.words,
-        }
-        write_json(self.folder / _DESCRIPTION, {"format_version": FORMAT_VERSION, **description})
 
-    def save_weights(self, network: nn.Module, encoder: nn.Module | None = None) -> None:
-        for name, module in ((_ENCODER, encoder), (_WEIGHTS, network)):
-            if module:
-                tensors = {
-                    key: value.half() if value.is_floating_point() else value
-                    for key, value in module.state_dict().items()
-                }
-                self._save(name, {key: value.cpu().contiguous().numpy() for key, value in tensors.items()})
-
-    def save_familiarity(self, familiarity: Familiarity) -> None:
-        self._save(_FAMILIARITY, asdict(familiarity))
-
-    def _save(self, name: str, arrays: dict[str, np.ndarray]) -> None:
-        with atomic(self.folder / name) as partial:
-            partial.write_bytes(save(arrays))
+def _check(path: Path, name: str) -> None:
+    try:
+        if path.suffix == ".json":
+            read_json(path)
+        else:
+            safe_open(path, "numpy")
+    except (InputError, OSError, SafetensorError) as error:
+        fault = "damaged or cut short" if path.exists() else "missing"
+        raise InputError(f"The checkpoint {name} is incomplete: {path.name} is {fault}.") from error
 
 
 def _locate(model: str | os.PathLike[str]) -> tuple[str, Path]:
@@ -137,7 +122,5 @@ def _locate(model: str | os.PathLike[str]) -> tuple[str, Path]:
         )
     from huggingface_hub import snapshot_download
 
-    try:
+    with hub_errors(f"{name} is not a folder, and it could not be downloaded"):
         return name, Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{name} is not a folder, and it could not be downloaded from the Hub.") from error

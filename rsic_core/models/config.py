@@ -1,34 +1,71 @@
-"""What a captioner is made of. A variant of a model is a field here."""
+"""What a captioner is made of. A variant of a model is a field here.
+
+A field that a checkpoint does not state has the value given here, so a new field's default changes nothing.
+"""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Interval
+
+Count = Annotated[int, Ge(1)]
+Share = Annotated[float, Interval(ge=0, lt=1)]
+Weight = Annotated[float, Interval(ge=0, lt=float("inf"))]
+BeamSize = Annotated[int, Interval(ge=1, le=256)]
 
 
 @dataclass(frozen=True)
 class ModelConfig:
     encoder: str = "vit_small_patch14_dinov2.lvd142m"  # a timm name
-    pretrained: bool = True  # False gives the encoder seeded random weights
-    image_size: int = 224
-    grid: int = 16  # cells a side; training reads this and feature_size off the encoder
-    feature_size: int = 384
-    width: int = 256
-    heads: int = 8
-    dropout: float = 0.3
+    pretrained: bool = True  # False gives the encoders seeded random weights
+    image_size: Count = 224
+    coarse_encoder: str = ""  # a second one, whose features are joined to the cells that they cover
+    coarse_image_size: Count = 256
+    grid: Count = 16  # cells a side; training reads this and the next two off the encoders
+    feature_size: Count = 384
+    coarse_feature_size: Annotated[int, Ge(0)] = 0  # the last of a cell's `feature_size` numbers
+    width: Count = 256
+    heads: Count = 8
+    dropout: Share = 0.3
     output_norm: bool = True  # LayerNorm before eq. 14, which speeds up learning
 
     refiner: Literal["none", "gated", "residual"] = "residual"
-    decoder: Literal["rethinking", "standard", "gru"] = "rethinking"
+    decoder: Literal["wordwise", "rethinking", "standard", "gru"] = "rethinking"
     attention: Literal["additive", "multihead", "cosine"] = "cosine"
     shortcuts: bool = False  # the mean feature of eq. 15 and beta 0 of eq. 21, which both bypass attention
     confidence: Literal["printed", "calibrated"] = "calibrated"
-    max_steps: int = 4  # M of eq. 20
-    epsilon: float = 0.1
+    max_steps: Count = 4  # M of eq. 20
+    epsilon: Share = 0.1
+    glance: bool = False  # wordwise: the first look reads the coarse features alone, and no boxes
+    no_return: Weight = 0.0  # wordwise: taken off the score of the place that earlier full looks weighted most
+    wordings: tuple[str, ...] = ()  # wordwise: the caption sets whose way of writing can be asked for
 
     objects: Literal["none", "row", "tokens"] = "tokens"
-    max_objects: int = 12
+    max_objects: Annotated[int, Ge(0)] = 12
     importance: bool = True
+    count_above: Share = 0.0  # if set, a box's token says how many boxes of its class have at least this confidence
     object_labels: tuple[str, ...] = ()  # the classes that the model was trained with
 
-    beam_size: int = 3
-    length_exponent: float = 1.0  # a caption's score is its log probability over its length to this power
-    max_words: int = 30
+    beam_size: BeamSize = 3
+    length_exponent: Weight = 1.0  # a caption's score is its log probability over its length to this power
+    max_words: Count = 30
+
+    def __post_init__(self) -> None:
+        if self.width % self.heads:
+            raise ValueError(f"The width, {self.width}, must be a multiple of the heads, {self.heads}")
+
+    def wording_number(self, wording: str | None) -> int:
+        return (None, *self.wordings).index(wording)
+
+    @property
+    def rethinks(self) -> bool:
+        """Whether confidence chooses the number of looks."""
+        return self.decoder in ("wordwise", "rethinking")
+
+    @property
+    def calibrated(self) -> bool:
+        return self.rethinks and self.confidence == "calibrated"
+
+    @property
+    def glances(self) -> bool:
+        return self.decoder == "wordwise" and self.glance and bool(self.coarse_encoder)

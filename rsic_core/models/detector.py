@@ -5,6 +5,7 @@ import os
 import re
 import urllib.request
 import zipfile
+from dataclasses import dataclass
 from functools import cache
 from http.client import HTTPException
 from pathlib import Path
@@ -14,11 +15,13 @@ import cv2
 import numpy as np
 
 from rsic_core.errors import InputError
+from rsic_core.files import atomic, read_json, write_json
+from rsic_core.hashing import file_hash
 from rsic_core.imagery import Picture
 from rsic_core.models.objects import DetectedObject, ranked
-from rsic_core.models.runtime import Blueprint, load_graph
+from rsic_core.models.runtime import ExportSpec, Graph, load_graph
+from rsic_core.paths import ASSETS, cache_folder
 from rsic_core.progress import Progress
-from rsic_core.storage import ASSETS, atomic, cache_folder, file_hash, read_json, write_json
 
 if TYPE_CHECKING:
     from rsic_core.models.yolo import Candidates
@@ -26,40 +29,33 @@ if TYPE_CHECKING:
 BUNDLED = "bundled"
 DOTA = "yolo26n-obb.pt"
 THRESHOLD = 0.25  # the objects paper's
-MAX_OBJECTS = 292
 _MAX_SIDE = 768  # chosen on val: more splits large objects, less loses small ones
 _OVERLAP = 0.5
 _CORNERS = np.array([[-1, 1], [-1, -1], [1, -1], [1, 1]]) / 2
 _RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 
 
+@dataclass(frozen=True)
 class Detector:
-    def __init__(self, weights: str | os.PathLike[str], device: str) -> None:
-        self.path = path = locate_weights(weights)
-        self.name = BUNDLED if weights == BUNDLED else path.name
-        self.hash = file_hash(path)
+    name: str
+    path: Path
+    hash: str
+    labels: list[str]
+    oriented: bool
+    stride: int
+    graph: Graph
 
-        @cache
-        def module() -> Candidates:
-            from rsic_core.models.yolo import Candidates
-
-            return Candidates(path)
-
-        facts = cache_folder("detectors") / f"{self.hash}.json"  # spares a warm start the import of Ultralytics
-        if not facts.exists():
-            write_json(facts, [module().labels, module().oriented, module().stride])
-        self.labels, self._oriented, self._stride = read_json(facts)
-        example = [np.zeros((1, 256, 320, 3), np.uint8)]
-        self._graph = load_graph(self.hash, lambda: Blueprint(module(), example, [(1, 2)]), device)
-        self.identity = (self.hash, THRESHOLD, _MAX_SIDE, _OVERLAP)
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.hash, THRESHOLD, _MAX_SIDE, _OVERLAP
 
     def __call__(self, picture: Picture, threshold: float = THRESHOLD) -> tuple[DetectedObject, ...]:
         """The picture's objects, most important first. It is searched at its own size, up to a limit."""
         size = np.array(picture.size)
         width, height = np.ceil(size * min(1, _MAX_SIDE / size.max())).astype(int).clip(max=_MAX_SIDE).tolist()
-        padding = [(0, max(-side % self._stride, 128 - side)) for side in (height, width)]
+        padding = [(0, max(-side % self.stride, 128 - side)) for side in (height, width)]
         pixels = np.pad(picture.resized(width, height), [*padding, (0, 0)], constant_values=114)
-        rows = self._graph(pixels[None])[0]
+        rows = self.graph(pixels[None])[0]
         rows = rows[rows[:, 5] >= threshold].astype(float)
         rows[:, :4] *= np.tile(size / (width, height), 2)
         rows = rows[self._survivors(rows)]
@@ -67,20 +63,13 @@ class Detector:
         turns = np.array([[cos, sin], [-sin, cos]]).transpose(2, 0, 1)  # (boxes, 2, 2)
         corners = rows[:, None, :2] + (_CORNERS * rows[:, None, 2:4]) @ turns
         low, high = corners.min(1).clip(0, size), corners.max(1).clip(0, size)
-        sides = (rows[:, 2:4] if self._oriented else high - low) / size
+        sides = (rows[:, 2:4] if self.oriented else high - low) / size
         columns = (x[(high > low).all(1)].tolist() for x in (rows[:, 5:], np.hstack([low, high]), sides, corners))
-        found = [
-            DetectedObject(
-                self.labels[int(label)],
-                confidence,
-                tuple(box),
-                side[0],
-                side[1],
-                tuple(map(tuple, outline)) if self._oriented else None,
-            )
-            for (confidence, label), box, side, outline in zip(*columns, strict=True)
-        ]
-        return ranked(found)[:MAX_OBJECTS]
+        found = []
+        for (confidence, label), box, (across, down), outline in zip(*columns, strict=True):
+            polygon = tuple(map(tuple, outline)) if self.oriented else None
+            found.append(DetectedObject(self.labels[int(label)], confidence, tuple(box), across, down, polygon))
+        return ranked(found)
 
     def _survivors(self, rows: np.ndarray) -> list[int]:
         """Non-maximum suppression within each class."""
@@ -88,15 +77,35 @@ class Detector:
         for label in np.unique(rows[:, 6]):
             group = rows[members := np.flatnonzero(rows[:, 6] == label)].tolist()
             scores = [row[5] for row in group]
-            if self._oriented:
+            if self.oriented:
                 shapes = [((x, y), (w, h), math.degrees(angle)) for x, y, w, h, angle, *_ in group]
                 chosen = cv2.dnn.NMSBoxesRotated(shapes, scores, 0, _OVERLAP)
             else:  # far quicker in a full car park
-                chosen = cv2.dnn.NMSBoxes(
-                    [(x - w / 2, y - h / 2, w, h) for x, y, w, h, *_ in group], scores, 0, _OVERLAP
-                )
+                upright = [(x - w / 2, y - h / 2, w, h) for x, y, w, h, *_ in group]
+                chosen = cv2.dnn.NMSBoxes(upright, scores, 0, _OVERLAP)
             kept += members[list(chosen)].tolist()
         return kept
+
+
+def load_detector(weights: str | os.PathLike[str], device: str) -> Detector:
+    path = locate_weights(weights)
+    digest = file_hash(path)
+
+    @cache
+    def module() -> Candidates:
+        from rsic_core.models.yolo import load_candidates
+
+        return load_candidates(path)
+
+    facts = cache_folder("detectors") / f"{digest}.json"  # spares a warm start the import of Ultralytics
+    try:
+        labels, oriented, stride = read_json(facts)
+    except InputError:
+        labels, oriented, stride = module().labels, module().oriented, module().stride
+        write_json(facts, [labels, oriented, stride])
+    example = [np.zeros((1, 256, 320, 3), np.uint8)]
+    graph = load_graph(digest, lambda: ExportSpec(module(), example, [(1, 2)]), device)
+    return Detector(BUNDLED if weights == BUNDLED else path.name, path, digest, labels, oriented, stride, graph)
 
 
 def locate_weights(weights: str | os.PathLike[str]) -> Path:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -11,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from rsic_core.errors import InputError
-from rsic_core.models.config import ModelConfig
+from rsic_core.hub_errors import hub_errors
 from rsic_core.progress import Progress
 
 
@@ -19,27 +20,12 @@ class Encoder(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, config: ModelConfig, tuned: Path | None = None) -> None:
+    def __init__(self, network: Any) -> None:
         super().__init__()
-        architecture = config.encoder.partition(".")[0]
-        if not timm.is_model(architecture):
-            raise InputError(f"timm has no encoder named {config.encoder}.")
-        size: dict = {"img_size": config.image_size} if "vit" in architecture.split("_") else {}
-        try:
-            if config.pretrained and not tuned:
-                _download(config.encoder)
-            with torch.random.fork_rng([]):
-                torch.manual_seed(0)
-                self.network = timm.create_model(config.encoder, config.pretrained and not tuned, num_classes=0, **size)
-        except (OSError, RuntimeError) as error:
-            raise InputError(f"The encoder {config.encoder} could not be downloaded from huggingface.co.") from error
-        if hasattr(self.network, "pre_logits"):
-            self.network.pre_logits = nn.Identity()  # VGG's unused dense layers, 120M weights
+        self.network = network
         for name in ("mean", "std"):
-            levels = 255 * torch.tensor(self.network.pretrained_cfg[name])
+            levels = 255 * torch.tensor(network.pretrained_cfg[name])
             self.register_buffer(name, levels[:, None, None], persistent=False)
-        if tuned:
-            self.load_state_dict(load_file(tuned))
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(pictures, size, size, 3) uint8 -> (pictures, cells, feature_size), row by row."""
@@ -49,13 +35,43 @@ class Encoder(nn.Module):
         return features[:, self.network.num_prefix_tokens :]
 
 
-def _download(name: str) -> None:
-    """Fetch the weights where timm will look for them, since it reports no progress itself."""
+def load_encoder(name: str, image_size: int, pretrained: bool, tuned: Path | None = None) -> Encoder:
+    architecture = name.partition(".")[0]
+    if not timm.is_model(architecture):
+        raise InputError(f"timm has no encoder named {name}.")
+    options: dict = {"img_size": image_size} if "vit" in architecture.split("_") else {}
+    with hub_errors(f"The encoder {name} could not be downloaded"):
+        if pretrained and not tuned and (file := _download(name)):
+            options["pretrained_cfg_overlay"] = {"hf_hub_filename": file}
+        with torch.random.fork_rng([]):
+            torch.manual_seed(0)
+            network = timm.create_model(name, pretrained and not tuned, num_classes=0, **options)
+    if hasattr(network, "pre_logits"):
+        network.pre_logits = nn.Identity()  # VGG's unused dense layers, 120M weights
+    encoder = Encoder(network)
+    if tuned:
+        encoder.load_state_dict(load_file(tuned))
+    return encoder
+
+
+def hub_file(name: str) -> tuple[str, str] | None:
+    """The repository and the file that hold an encoder's weights."""
+    repository = getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None)
+    return repository and (
+        repository,
+        "open_clip_model.safetensors" if name.endswith(".openai") else "model.safetensors",
+    )
+
+
+def _download(name: str) -> str | None:
+    """Fetch the weights where timm will look for them, since it reports no progress itself. Returns the file's name."""
 
     class Download(Progress):
         def __init__(self, **options: int) -> None:
             super().__init__(f"Downloading the encoder {name}", **options)
 
-    if repository := getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None):
+    if place := hub_file(name):
         with suppress(RemoteEntryNotFoundError):  # timm knows the other file names
-            hf_hub_download(repository, "model.safetensors", tqdm_class=Download)
+            hf_hub_download(*place, tqdm_class=Download)
+            return place[1]
+    return None

@@ -59,6 +59,5 @@ def _joined(parts: list[DetectedObject], size: tuple[int, int]) -> DetectedObjec
     largest = replace(parts[areas.argmax()], confidence=max(part.confidence for part in parts))
     if largest.corners and areas.max() > 0.8 * (high - low).prod():  # one tile saw it whole, and knows its angle
         return largest
-    return DetectedObject(
-        largest.label, largest.confidence, (*low.tolist(), *high.tolist()), *((high - low) / size).tolist()
-    )
+    width, height = ((high - low) / size).tolist()
+    return DetectedObject(largest.label, largest.confidence, (*low.tolist(), *high.tolist()), width, height)

@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from rsic_core.files import JSON
 from rsic_core.imagery.picture import Box
 from rsic_core.models.config import ModelConfig
 from rsic_core.text import OBJECT_OF_NOUN
 
 COLUMNS = 7  # centre x, centre y, width, height, confidence, class, importance
+CONFIDENCE = 4
 CLASS = 5  # counted from 1, so that 0 marks an empty slot
 
 
@@ -27,7 +28,7 @@ class DetectedObject:
     def importance(self) -> float:
         return importance_factor(self.confidence, self.width, self.height)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> JSON:
         return {name: getattr(self, name) for name in (*self.__slots__, "importance")}
 
 
@@ -49,7 +50,7 @@ def object_table(
     objects: Sequence[DetectedObject], size: tuple[int, int], config: ModelConfig, hidden: Collection[int] = ()
 ) -> tuple[np.ndarray, list[int]]:
     """The ranked objects of classes that the model knows, as (max_objects, COLUMNS), and each row's object."""
-    numbers = {label: number for number, label in enumerate(config.object_labels, 1)}
+    numbers = {label: number for number, label in enumerate(config.object_labels, 1) if config.objects != "none"}
     shown = [index for index, found in enumerate(objects) if class_name(found.label) in numbers and index not in hidden]
     if not config.importance:
         shown.sort(key=lambda index: -objects[index].confidence)

@@ -17,9 +17,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from rsic_core.files import atomic
+from rsic_core.hashing import file_hash, key_of
 from rsic_core.models.cores import core_count, free_cores
+from rsic_core.paths import cache_folder
 from rsic_core.progress import Progress
-from rsic_core.storage import atomic, cache_folder, file_hash, key_of
 
 if TYPE_CHECKING:
     from torch import nn
@@ -30,7 +32,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when ONNX Runtime is first imp
 _EXPORTING = threading.Lock()  # PyTorch's exporter keeps global state
 
 
-class Blueprint(NamedTuple):
+class ExportSpec(NamedTuple):
     module: nn.Module
     example: Sequence[np.ndarray]
     free_axes: Sequence[Sequence[int]]  # for each input, the axes whose size varies
@@ -48,16 +50,20 @@ def default_device() -> str:
     return "cuda" if torch.cuda.is_available() else "onnx"
 
 
-def load_graph(identity: object, build: Callable[[], Blueprint], device: str, quantize: bool = False) -> Graph:
+def load_graph(identity: object, build: Callable[[], ExportSpec], device: str, quantize: bool = False) -> Graph:
     """`identity` must change whenever the module's weights or config do."""
     if device != "onnx":
         return eager(build().module.eval().to(device))
+    from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidProtobuf, NoSuchFile
+
     path = cache_folder("graphs") / f"{key_of(identity, quantize, _source_hash())}.onnx"
-    if not path.exists():
+    sessions, opening = cache(partial(_session, path)), threading.Lock()
+    try:
+        sessions(core_count())
+    except NoSuchFile, InvalidProtobuf, InvalidArgument, Fail:  # not made yet, or cut off
         with _EXPORTING, Progress("Preparing the model for its first use"):
             _export(build(), path, quantize)
-    sessions, opening = cache(partial(_session, path)), threading.Lock()
-    sessions(core_count())
+        sessions(core_count())
 
     def run(*arrays: np.ndarray) -> Sequence[np.ndarray]:
         with opening:
@@ -84,34 +90,27 @@ def eager(module: nn.Module) -> Graph:
 @cache
 def _source_hash() -> str:
     """A graph exported from other code is never reused."""
-    names = ("attention", "decoders", "encoder", "network", "runtime", "yolo")
-    return file_hash(*(Path(__file__).with_name(f"{name}.py") for name in names))
+    return file_hash(*sorted(Path(__file__).parent.glob("*.py")))
 
 
-def _export(blueprint: Blueprint, path: Path, quantize: bool) -> None:
+def _export(spec: ExportSpec, path: Path, quantize: bool) -> None:
     import torch
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
-    names = [f"{index}_input" for index in range(len(blueprint.example))]
-    free = {
-        name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in zip(names, blueprint.free_axes, strict=True)
-    }
-    example = tuple(torch.tensor(array) for array in blueprint.example)
+    names = [f"{index}_input" for index in range(len(spec.example))]
+    free = {name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in zip(names, spec.free_axes, strict=True)}
+    example = tuple(torch.tensor(array) for array in spec.example)
     with atomic(path) as file, warnings.catch_warnings(action="ignore"), torch.no_grad():
         # The tracing exporter takes seconds where the newer one takes most of a minute.
-        torch.onnx.export(
-            blueprint.module.eval(),
-            example,
-            file,
-            input_names=names,
-            dynamic_axes=free,
-            opset_version=20,
-            dynamo=False,
-        )
+        options = {"input_names": names, "dynamic_axes": free, "opset_version": 20}
+        torch.onnx.export(spec.module.eval(), example, file, dynamo=False, **options)  # type: ignore[arg-type]
         if quantize:  # 7-bit weights cannot overflow on CPUs without VNNI, so all CPUs do the same sums
-            logging.disable(logging.WARNING)  # it advises a preprocessing step meant for static quantisation
-            quantize_dynamic(file, file, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
-            logging.disable(logging.NOTSET)
+            before, settings = logging.root.manager.disable, {"per_channel": True, "reduce_range": True}
+            logging.disable(max(before, logging.WARNING))  # it advises a step meant for static quantisation
+            try:
+                quantize_dynamic(file, file, ["MatMul"], weight_type=QuantType.QInt8, **settings)
+            finally:
+                logging.disable(before)
 
 
 @cache

@@ -6,35 +6,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsic_core.errors import InputError
-from rsic_core.models.config import ModelConfig
+from rsic_core.models.config import BeamSize, Count, ModelConfig, Share, Weight
 from rsic_core.models.runtime import Graph
 from rsic_core.text import END, PAD, START, UNKNOWN
-
-MAX_BEAM = 256
 
 
 @dataclass(frozen=True)
 class SearchOptions:
-    beam_size: int
-    max_steps: int
-    epsilon: float
-    max_words: int
-    length_exponent: float
+    beam_size: BeamSize
+    max_steps: Count
+    epsilon: Share
+    max_words: Count
+    length_exponent: Weight
+    wording: str | None = None  # one of the model's `wordings`
 
     @classmethod
-    def of(cls, config: ModelConfig) -> SearchOptions:
-        return cls(config.beam_size, config.max_steps, config.epsilon, config.max_words, config.length_exponent)
-
-    def __post_init__(self) -> None:
-        if self.beam_size not in range(1, MAX_BEAM + 1):
-            raise InputError(f"The beam size must be a whole number from 1 to {MAX_BEAM}.")
-        if not 0 <= self.epsilon < 1:
-            raise InputError("Epsilon must be at least 0 and less than 1.")
+    def of(cls, config: ModelConfig, wording: str | None = None) -> SearchOptions:
+        return cls(
+            config.beam_size, config.max_steps, config.epsilon, config.max_words, config.length_exponent, wording
+        )
 
 
 class Trace(NamedTuple):
-    """The decoder's record of one word. See `Thought` for the shapes."""
+    """The decoder's record of one word. See `DecoderOutput` for the shapes."""
 
     log_probabilities: np.ndarray  # (M + 1, vocabulary): the word's, then each step's own
     maps: np.ndarray
@@ -51,17 +45,28 @@ class Hypothesis:
     ended: bool = False
 
 
+class NetworkGraphs(NamedTuple):
+    encode: Graph
+    decode: Graph
+    config: ModelConfig
+
+
 def beam_search(
-    remember: Graph,
-    next_word: Graph,
+    graphs: NetworkGraphs,
     features: np.ndarray,
     tables: np.ndarray,
     options: SearchOptions,
     prefix: Sequence[int] = (),
+    max_steps: np.ndarray | None = None,
 ) -> list[Hypothesis]:
-    """The best caption of each picture that starts with `prefix`. If no beam ends, the likeliest open one."""
-    state, *memory = remember(features, tables)
-    limits = np.array(options.max_steps, np.int64), np.array(options.epsilon, np.float32)
+    """The best caption of each picture that starts with `prefix`. If no beam ends, the likeliest open one.
+
+    `max_steps` gives each picture a limit of its own.
+    """
+    wording = np.full(len(features), graphs.config.wording_number(options.wording))
+    state, *memory = graphs.encode(features, tables, wording)
+    limits = (np.full(len(features), options.max_steps) if max_steps is None else max_steps)[:, None, None]
+    epsilon = np.array(options.epsilon, np.float32)
     best = [Hypothesis()] * len(features)
     pictures = np.arange(len(features))  # those still being searched
     beams = [[Hypothesis()] for _ in pictures]
@@ -70,7 +75,7 @@ def beam_search(
     room = np.full(len(pictures), options.beam_size)  # an ended beam keeps its place, so the search narrows
 
     for length in range(1, options.max_words + 1):
-        state, *record = next_word(words, state, *limits, *memory)
+        state, *record = graphs.decode(words, state, limits, epsilon, *memory)
         totals = scores[..., None] + record[0][:, :, 0]  # (pictures, beams, vocabulary)
         if length <= len(prefix):
             totals[..., np.arange(totals.shape[-1]) != prefix[length - 1]] = -np.inf
@@ -102,8 +107,8 @@ def beam_search(
         ceiling = scores.max(1) / options.max_words**options.length_exponent  # no open beam can end higher
         if not (going := ceiling > [best[picture].score for picture in pictures]).all():
             beams = [beams[row] for row in np.flatnonzero(going)]
-            pictures, words, scores, room, state, *memory = (
-                x[going] for x in (pictures, words, scores, room, state, *memory)
+            pictures, words, scores, room, limits, state, *memory = (
+                x[going] for x in (pictures, words, scores, room, limits, state, *memory)
             )
             if not len(pictures):
                 break

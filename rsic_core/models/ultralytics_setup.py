@@ -9,14 +9,11 @@ from PIL import Image
 from torchvision.models.mobilenetv3 import InvertedResidual
 from torchvision.ops import Conv2dNormActivation, SqueezeExcitation
 
-from rsic_core.storage import cache_folder
+from rsic_core.paths import cache_folder
 
-os.environ.update(
-    YOLO_OFFLINE="1",  # no analytics and no version checks
-    YOLO_AUTOINSTALL="0",
-    ULTRALYTICS_SAFE_LOAD="1",  # weights may name only known layer classes
-    YOLO_CONFIG_DIR=str(cache_folder("ultralytics")),
-)
+os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0")  # no analytics, version checks or installs
+os.environ["ULTRALYTICS_SAFE_LOAD"] = "1"  # weights may name only known layer classes
+os.environ["YOLO_CONFIG_DIR"] = str(cache_folder("ultralytics"))
 os.environ.setdefault("YOLO_VERBOSE", "0")
 torch.serialization.add_safe_globals([Conv2dNormActivation, InvertedResidual, SqueezeExcitation])
 

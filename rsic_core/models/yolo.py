@@ -1,6 +1,7 @@
 """Gives every kind of Ultralytics detection head one output layout."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,19 +13,11 @@ from rsic_core.models.ultralytics_setup import OBB, YOLO, Detect, RTDETRDecoder,
 class Candidates(nn.Module):
     """(1, rows, columns, 3) uint8 -> (candidates, 7): centre x, centre y, width, height, angle, confidence, class."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, network: Any) -> None:
         super().__init__()
-        try:
-            with process_unchanged():
-                self.network = YOLO(path).model.float().eval().fuse(verbose=False)
-        except Exception as error:  # unpickling a stranger's file fails in many ways
-            raise InputError(f"{path.name} cannot be loaded as Ultralytics weights.") from error
-        head = self.network.model[-1]
-        if not isinstance(head, Detect | RTDETRDecoder):
-            raise InputError(f"{path.name} is not a detector: it gives no boxes.")
-        head.export, head.dynamic, head.format = True, True, "onnx"
+        self.network = network
         self.labels = [str(name) for name in self.network.names.values()]
-        self.oriented = isinstance(head, OBB)
+        self.oriented = isinstance(network.model[-1], OBB)
         self.stride = max(32, int(self.network.stride.max()))
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -41,3 +34,16 @@ class Candidates(nn.Module):
             confidence, label = rows[:, 4 : 4 + len(self.labels)].max(1)
             box, scored = rows[:, :4], torch.stack([confidence, label.float()], 1)
         return torch.cat([box.reshape(-1, 4), rows[:, -1:] * float(self.oriented), scored], 1)
+
+
+def load_candidates(path: Path) -> Candidates:
+    try:
+        with process_unchanged():
+            network = YOLO(path).model.float().eval().fuse(verbose=False)
+    except Exception as error:  # unpickling a stranger's file fails in many ways
+        raise InputError(f"{path.name} cannot be loaded as Ultralytics weights.") from error
+    head = network.model[-1]
+    if not isinstance(head, Detect | RTDETRDecoder):
+        raise InputError(f"{path.name} is not a detector: it gives no boxes.")
+    head.export, head.dynamic, head.format = True, True, "onnx"
+    return Candidates(network)

@@ -1,5 +1,6 @@
 """Box data sets in YOLO's layout."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,8 @@ import numpy as np
 import yaml
 
 from rsic_core.errors import InputError
-from rsic_core.imagery import SUFFIXES
-from rsic_core.storage import read_text
+from rsic_core.files import read_text
+from rsic_lab.listing import pictures_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,13 @@ class BoxSet:
     train: list[BoxSample]
     val: list[BoxSample]
 
+    def summary(self, source: str) -> str:
+        splits = {"train": self.train, "val": self.val}
+        counts = (
+            f"{sum(len(s.classes) for s in own):,} boxes on {len(own):,} {n} pictures" for n, own in splits.items()
+        )
+        return f"{source}: {' and '.join(counts)}, in {len(self.names)} classes"
+
 
 def load_boxes(source: str | Path) -> BoxSet:
     """Read a data set from its data.yaml or the folder that holds it."""
@@ -39,6 +47,9 @@ def load_boxes(source: str | Path) -> BoxSet:
         train, val = (_pictures(root, spec[split]) for split in ("train", "val"))
     except (yaml.YAMLError, KeyError, TypeError) as error:
         raise InputError(f"{path.name} must be YAML with 'train', 'val' and 'names' numbered from 0.") from error
+    for split, pictures in (("train", train), ("val", val)):
+        if not any(_label_file(picture).exists() for picture in pictures):
+            raise InputError(f"{path.name}'s {split} split has no labels: {_label_file(pictures[0])} was looked for.")
     return BoxSet(names, [_sample(file, len(names)) for file in train], [_sample(file, len(names)) for file in val])
 
 
@@ -50,16 +61,23 @@ def _pictures(root: Path, entries: str | list[str]) -> list[Path]:
         if path.is_file():
             found += [path.parent / line.strip() for line in read_text(path).splitlines() if line.strip()]
         else:
-            found += sorted(file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES)
+            found += pictures_in(path)
     if not found:
         raise InputError(f"There are no pictures in {entries} under {root}.")
     return found
 
 
+def _label_file(picture: Path) -> Path:
+    """Under `labels` where the picture is under `images`, in any case, or else beside the picture."""
+    beside = picture.absolute().with_suffix(".txt")
+    if not (found := re.fullmatch(r"(.*)/images/(.*)", beside.as_posix(), re.IGNORECASE)):
+        return beside
+    places = [Path(found[1], name, found[2]) for name in ("labels", "Labels", "LABELS")]
+    return next((place for place in (*places, beside) if place.exists()), places[0])
+
+
 def _sample(picture: Path, class_count: int) -> BoxSample:
-    before, images, after = picture.absolute().as_posix().rpartition("/images/")
-    labels = Path(f"{before}/labels/{after}" if images else after).with_suffix(".txt")
-    classes, boxes = [], []
+    labels, classes, boxes = _label_file(picture), [], []
     for number, line in enumerate(read_text(labels).splitlines() if labels.exists() else [], 1):
         if not line.strip():
             continue

@@ -2,16 +2,18 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from rsic_core.errors import InputError
-from rsic_core.storage import cache_folder, key_of
+from rsic_core.hashing import key_of
+from rsic_core.paths import cache_folder
 from rsic_core.text import tokenize
-from rsic_lab.datasets.layouts import caption_files, hub_records, read_records
+from rsic_lab.datasets.layouts import caption_files, hub_records, read_records, sidecar_records
 from rsic_lab.datasets.records import Record
+from rsic_lab.datasets.tables import read_json_lines
+from rsic_lab.listing import PathIndex, path_parts, visible_files
 
 SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {"restval": "train", "training": "train", "dev": "val", "valid": "val", "validation": "val"}
@@ -33,13 +35,20 @@ class CaptionSet:
     samples: list[Sample]
     missing: list[str]  # named in the caption file, but not found
     empty: list[str]  # a picture's name for each of its captions that has no word
+    uncaptioned: Sequence[Sample] = ()  # listed, but with no caption that has a word
+    root: Path = Path()
+    read_from: str = ""  # the files and their columns
     reviewed: bool = False  # an export of the review page
+    withdrawn: Sequence[Path] = ()  # pictures whose review left them no caption to train on
 
     def split(self, name: str) -> list[Sample]:
         return [sample for sample in self.samples if sample.split == name]
 
     def summary(self) -> str:
         lines = [f"{self.name}: " + ", ".join(f"{len(self.split(split))} {split}" for split in SPLITS)]
+        if self.read_from:
+            count = sum(len(sample.captions) for sample in self.samples)
+            lines.append(f"  {len(self.samples):,} pictures and {count:,} captions from {self.read_from}")
         for kind, names in (("Missing pictures", self.missing), ("Empty captions", self.empty)):
             if names:
                 lines.append(f"  {kind}, left out ({len(names)}): {name_some(names)}")
@@ -63,60 +72,39 @@ def load_captions(source: str | os.PathLike[str], hold_out: bool = True) -> Capt
     A set that names no splits gives a tenth of its pictures to val, unless `hold_out` is false.
     """
     path = Path(source)
-    if path.is_dir():
-        root, records = path, [record for file in caption_files(path) for record in read_records(file)]
-    elif path.is_file():
-        root, records = path.parent, read_records(path)
-        root = root.resolve().parent if root.resolve().name in ("annotations", "Flickr8k_text") else root
+    if path.exists():
+        root, files = (path, caption_files(path)) if path.is_dir() else (path.parent, [path])
+        records = [record for file in files for record in read_records(file, root)] if files else sidecar_records(root)
+        read_from = name_some((file.relative_to(root).as_posix() for file in files), 5) or "a text file beside each"
+        if path.is_file() and root.resolve().name in ("annotations", "Flickr8k_text"):
+            root = root.resolve().parent
     elif re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(source)) and not path.parent.is_dir():
         root = cache_folder("hub-data", path.parent.name, path.name)
-        records = hub_records(str(source), root)
+        records, read_from = hub_records(str(source), root), "the Hub"
     else:
         raise InputError(f"There is no data set at {source}.")
-    return replace(_join(root.resolve(), records, hold_out), reviewed=(root / "reviews.jsonl").is_file())
-
-
-def _parts(name: str) -> tuple[str, ...]:
-    return PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/")).parts
-
-
-class _Pictures:
-    """Finds a file by the end of its path, so that paths written on another machine still work."""
-
-    def __init__(self, root: Path) -> None:
-        self._by_name: dict[str, list[tuple[tuple[str, ...], Path]]] = {}
-        for folder, _, names in root.walk(follow_symlinks=True):
-            inside = _parts(str(folder.relative_to(root)))
-            for name in names:
-                parts = inside + _parts(name)
-                self._by_name.setdefault(parts[-1].casefold(), []).append((parts, folder / name))
-
-    def find(self, name: str) -> Path | None:
-        wanted = _parts(name) or ("",)
-        matches: dict[tuple[bool, int], list[Path]] = {}
-        for parts, path in self._by_name.get(wanted[-1].casefold(), []):
-            shared = min(len(parts), len(wanted))
-            # One path must end with the whole of the other: b/1.jpg is not a/1.jpg.
-            if [part.casefold() for part in parts[-shared:]] == [part.casefold() for part in wanted[-shared:]]:
-                matches.setdefault((parts == wanted, shared), []).append(path)
-        best = matches[max(matches)] if matches else []
-        if len(best) > 1:
-            raise InputError(f"{name} could be {best[0]} or {best[1]}: give its folder too.")
-        return best[0] if best else None
+    if columns := name_some(repr(column) for record in records for column in record.columns):
+        read_from += f", under {columns}"
+    joined = _join(root.resolve(), records, hold_out)
+    reviewed = (log := root / "reviews.jsonl").is_file()
+    reviews = [row for row in read_json_lines(log) if isinstance(row, dict)] if reviewed else []
+    withdrawn = [root / row["file"] for row in reviews if row.get("settled") and not row.get("captions")]
+    return replace(joined, read_from=read_from, reviewed=reviewed, withdrawn=list(filter(Path.is_file, withdrawn)))
 
 
 def _join(root: Path, records: list[Record], hold_out: bool) -> CaptionSet:
-    pictures = _Pictures(root)
+    files = {"/".join(path_parts(str(path.relative_to(root)))): path for path in visible_files(root)}
+    index = PathIndex.of(files)
     samples: dict[Path, Sample] = {}
     missing, empty = [], []
     for record in records:
         split = _SPLIT_NAMES.get(record.split.lower(), record.split.lower())
         if split and split not in SPLITS:
             raise InputError(f"{record.file} is in the split {record.split!r}: use train, val or test.")
-        if (path := pictures.find(record.file)) is None:
+        if (name := index.find(record.file)) is None:
             missing.append(record.file)
             continue
-        name = "/".join(_parts(str(path.relative_to(root))))
+        path = files[name]
         captions = tuple(" ".join(caption.split()) for caption in record.captions if tokenize(caption))
         empty += [name] * (max(1, len(record.captions)) - len(captions))
         known = samples.get(path) or Sample(record.id or name, name, path, (), split, record.scene)
@@ -124,11 +112,12 @@ def _join(root: Path, records: list[Record], hold_out: bool) -> CaptionSet:
             raise InputError(f"{name} is in both the {known.split} and the {split} split.")
         samples[path] = replace(known, captions=known.captions + captions, split=known.split or split)
     usable = [sample for sample in samples.values() if sample.captions]
-    if not usable:
+    if not usable and (records or not (root / "reviews.jsonl").is_file()):
         cause = f"these pictures are missing: {name_some(missing, 5)}" if missing else "it holds no captions"
         raise InputError(f"Nothing in {root.name} can be used, because {cause}.")
     if hold_out and not any(sample.split for sample in usable):  # by a rule that ignores the rows' order
         held_out = set(sorted((sample.name for sample in usable), key=key_of)[: (len(usable) + 5) // 10])
         usable = [replace(sample, split="val" if sample.name in held_out else "train") for sample in usable]
     usable = [replace(sample, split=sample.split or "train") for sample in usable]
-    return CaptionSet(root.name, usable, list(dict.fromkeys(missing)), empty)
+    uncaptioned = [replace(sample, split=sample.split or "train") for sample in samples.values() if not sample.captions]
+    return CaptionSet(root.name, usable, list(dict.fromkeys(missing)), empty, uncaptioned, root)

@@ -2,15 +2,19 @@
 
 import csv
 import hashlib
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rsic_core.errors import InputError
-from rsic_core.storage import atomic, read_json, read_json_lines, read_text
+from rsic_core.files import read_json, read_text, write_file
+from rsic_core.hub_errors import hub_errors
 from rsic_lab.datasets.records import Record
-from rsic_lab.datasets.tables import csv_records, record_of, row_records
+from rsic_lab.datasets.tables import Row, header_test, json_rows, record_of, table_rows
+from rsic_lab.listing import pictures_in, visible_files
 
 _UCM_CLASSES = (  # UC Merced's folders by name, 100 pictures each
     "agricultural airplane baseballdiamond beach buildings chaparral denseresidential forest freeway golfcourse "
@@ -18,43 +22,77 @@ _UCM_CLASSES = (  # UC Merced's folders by name, 100 pictures each
     "storagetanks tenniscourt"
 )
 # The first pattern that matches names the set's caption files.
-_PATTERNS = ("dataset*.json", "**/captions_*20??.json", "**/Flickr8k.token.txt", "**/results_*.token", "captions.*")
+_PATTERNS = (
+    "dataset*.json",
+    "**/captions_*20??.json",
+    "**/Flickr8k.token.txt",
+    "**/results_*.token",
+    "captions.*",
+    "metadata.[cj]s[vo]*",
+    "*/**/metadata.[cj]s[vo]*",  # .csv, .json or .jsonl in each split's folder
+)
 _TABLES = (".csv", ".tsv", ".jsonl", ".json")
 
 
 def caption_files(folder: Path) -> list[Path]:
-    found = next((files for pattern in _PATTERNS if (files := sorted(folder.glob(pattern)))), None)
-    found = found or sorted(path for path in folder.iterdir() if path.suffix.lower() in _TABLES and path.name[0] != ".")
-    if not found:
-        raise InputError(f"{folder} has no caption file: add captions.csv with the columns 'file' and 'caption'.")
-    if len(found) > 1 and not all(_split_in_name(path) for path in found):
+    """Empty for a set that has a text file beside each picture."""
+    everything = [path.relative_to(folder) for path in visible_files(folder)]
+    candidates = [[path for path in everything if path.full_match(pattern)] for pattern in _PATTERNS]
+    candidates.append([path for path in everything if len(path.parts) == 1 and path.suffix.lower() in _TABLES])
+    found = [folder / path for path in next(filter(None, candidates), [])]
+    if len(found) > 1 and not all(path.stem == "metadata" or _split_of(path) for path in found):
         names = ", ".join(path.name for path in found)
         raise InputError(f"{folder} has several caption files ({names}): give the path of the one to use.")
     return found
 
 
-def read_records(path: Path) -> list[Record]:
-    suffix = path.suffix.lower()
+def read_records(path: Path, root: Path) -> list[Record]:
     try:
-        if suffix == ".json":
+        if path.suffix.lower() == ".json":
             records = _json_records(read_json(path), path)
-        elif suffix == ".jsonl":
-            records = row_records(read_json_lines(path), path.name)
+        elif ".token" in path.suffixes:
+            records = _flickr_records(path)
         else:
-            records = _flickr_records(path) if ".token" in path.suffixes else csv_records(path)
-        return [replace(record, split=record.split or _split_in_name(path)) for record in records]
+            records = map(record_of, table_rows(path, header_test()))
+        # Hugging Face's layout names a picture from the folder of its table.
+        inside = path.parent.relative_to(root) if path.stem == "metadata" else Path()
+        return [
+            replace(record, file=(inside / record.file).as_posix(), split=record.split or _split_of(path))
+            for record in records
+        ]
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path.name} is not in Karpathy's, COCO's or NWPU's layout ({error!r}).") from error
 
 
-def _split_in_name(path: Path) -> str:
-    words = [word.rstrip("0123456789") for word in path.stem.lower().replace("-", "_").split("_")]
-    return next((word for word in words if word in ("train", "val", "valid", "validation", "test")), "")
+def sidecars_of(picture: Path) -> tuple[Path, Path]:
+    return picture.with_suffix(".txt"), Path(f"{picture}.txt")
+
+
+def sidecar_records(folder: Path) -> list[Record]:
+    """NAME.txt or NAME.jpg.txt beside a picture, with a caption on each line."""
+    records = []
+    for picture in pictures_in(folder):
+        name = picture.relative_to(folder)
+        texts = [path for path in sidecars_of(picture) if os.path.isfile(path)]
+        lines = [line for path in texts for line in read_text(path).split("\n") if any(map(str.isalpha, line))]
+        records.append(Record(name.as_posix(), lines, _split_in(name.parent.parts)))
+    if not any(record.captions for record in records):
+        raise InputError(f"{folder} has no caption file: add captions.csv with the columns 'file' and 'caption'.")
+    return records
+
+
+def _split_of(path: Path) -> str:
+    return _split_in([path.resolve().parent.name] if path.stem == "metadata" else re.split("[-_]", path.stem))
+
+
+def _split_in(words: Iterable[str]) -> str:
+    plain = (word.lower().rstrip("0123456789") for word in words)
+    return next((word for word in plain if word in ("train", "training", "val", "valid", "validation", "test")), "")
 
 
 def _json_records(data: Any, path: Path) -> Iterator[Record]:
     if isinstance(data, list):
-        yield from row_records(data, path.name)
+        yield from map(record_of, json_rows(data, path.name))
     elif "annotations" in data:  # COCO
         captions: dict[object, list[str]] = {}
         for annotation in data["annotations"]:
@@ -105,10 +143,8 @@ def hub_records(repository: str, folder: Path) -> list[Record]:
         import datasets
     except ImportError as error:
         raise InputError(f"There is no folder {repository}, and Hub data sets need `pip install datasets`.") from error
-    try:
+    with hub_errors(f"{repository} is neither a folder nor a data set that the Hub will give"):
         splits = datasets.load_dataset(repository)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{repository} is neither a folder nor a data set that the Hub will give.") from error
     records = []
     for split, rows in splits.items():
         column = next((name for name, kind in rows.features.items() if isinstance(kind, datasets.Image)), None)
@@ -117,10 +153,9 @@ def hub_records(repository: str, folder: Path) -> list[Record]:
         for row in rows.cast_column(column, datasets.Image(decode=False)):
             image = row.pop(column)
             content = image["bytes"] or Path(image["path"]).read_bytes()
-            record = record_of([("picture", Path(image["path"] or "picture").name), *row.items()], repository)
+            record = record_of(Row([("picture", Path(image["path"] or "picture").name), *row.items()], repository))
             name = f"{hashlib.sha256(content).hexdigest()[:16]}_{Path(record.file).name}"
             if not (folder / name).exists():
-                with atomic(folder / name) as partial:
-                    partial.write_bytes(content)
+                write_file(folder / name, content)
             records.append(replace(record, file=name, split=record.split or split))
     return records

@@ -12,3 +12,4 @@ class Record:
     split: str = ""
     scene: str = ""
     id: str = ""
+    columns: tuple[str, ...] = ()  # of a table, those that the captions came from

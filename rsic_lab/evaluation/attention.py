@@ -1,7 +1,8 @@
 """Two tests of whether a map means something: does it point at the object, and does the word need those pixels?"""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -13,7 +14,7 @@ from rsic_core.models.cores import in_parallel
 from rsic_core.models.objects import class_name
 from rsic_core.text import OBJECT_OF_NOUN
 from rsic_lab.datasets.boxes import BoxSet
-from rsic_lab.evaluation.intervals import interval
+from rsic_lab.evaluation.intervals import Interval, interval
 
 SENTENCES = {
     "plane": "there is an airplane",
@@ -23,6 +24,25 @@ SENTENCES = {
 }
 COVERED_SHARE = 0.2
 _CROP_RATIO = 3
+
+
+@dataclass(frozen=True)
+class Pointing:
+    crops: int
+    hit: float
+    chance: float
+    centre: float  # what pointing at each crop's middle scores
+    interval: Interval
+    by_class: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Deletion:
+    words: int
+    attended: float
+    random: float
+    difference_interval: Interval
+    covered: float
 
 
 def object_words(result: Explanation) -> list[int]:
@@ -49,7 +69,7 @@ def _crops(boxes: BoxSet) -> Iterator[_Crop]:
                 yield _Crop(pixels[y : y + side, x : x + side], label, alike)
 
 
-def pointing(captioner: Captioner, boxes: BoxSet) -> dict[str, Any] | None:
+def pointing(captioner: Captioner, boxes: BoxSet) -> Pointing | None:
     """Crop around each labelled object at a random offset, name it, and see where the noun's map peaks."""
 
     def point(crop: _Crop) -> tuple[str, list[float]]:
@@ -64,12 +84,9 @@ def pointing(captioner: Captioner, boxes: BoxSet) -> dict[str, Any] | None:
         return None
     labels, rows = zip(*pointed, strict=True)
     table = np.array(rows, float)
-    return {
-        "crops": len(rows),
-        **dict(zip(("hit", "chance", "centre"), table.mean(0).tolist(), strict=True)),
-        "interval": interval(table[:, 0]),
-        "by_class": {label: float(table[np.array(labels) == label, 0].mean()) for label in sorted(set(labels))},
-    }
+    by_class = {label: float(table[np.array(labels) == label, 0].mean()) for label in sorted(set(labels))}
+    hit, chance, centre = table.mean(0).tolist()
+    return Pointing(len(rows), hit, chance, centre, interval(table[:, 0]), by_class)
 
 
 def deletion_falls(captioner: Captioner, result: Explanation, index: int, random: np.random.Generator) -> list[float]:
@@ -78,22 +95,17 @@ def deletion_falls(captioner: Captioner, result: Explanation, index: int, random
     attended = np.zeros((grid, grid), bool)
     attended.flat[np.argsort(-word.heatmap, axis=None)[: round(COVERED_SHARE * grid * grid)]] = True
     cell, falls = np.tile(result.picture.size, 2) / grid, []
-    for mask in (attended, np.roll(attended, random.integers(grid, size=2), (0, 1))):
+    for mask in (attended, np.roll(attended, random.integers(grid, size=2).tolist(), (0, 1))):
         covered = result.picture.covered(tuple(cell * (x, y, x + 1, y + 1)) for y, x in np.argwhere(mask))
-        again = captioner.explain(covered, " ".join(earlier.text for earlier in result.words[: index + 1]))
+        sentence = " ".join(earlier.text for earlier in result.words[: index + 1])
+        again = captioner.explain(covered, sentence, wording=result.options.wording)
         falls.append(word.probability - again.words[index].probability)
     return falls
 
 
-def deletion_summary(falls: Sequence[list[float]]) -> dict[str, Any] | None:
+def deletion_summary(falls: Sequence[list[float]]) -> Deletion | None:
     if not falls:
         return None
     attended, random = np.mean(falls, 0).tolist()
     gap = interval([first - second for first, second in falls])
-    return {
-        "words": len(falls),
-        "attended": attended,
-        "random": random,
-        "difference_interval": gap,
-        "covered": COVERED_SHARE,
-    }
+    return Deletion(len(falls), attended, random, gap, COVERED_SHARE)

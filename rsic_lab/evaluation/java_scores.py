@@ -7,16 +7,58 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 from pycocoevalcap.meteor import meteor
 from pycocoevalcap.spice import spice
 
 from rsic_core.errors import InputError
+from rsic_lab.evaluation.intervals import Difference, Interval, interval, resampled_means
 from rsic_lab.evaluation.scores import References, treebank
 
+JAVA_NAMES = ("METEOR", "SPICE")
 _PACKAGE_PARENT = Path(__file__).parents[2]
+
+
+@dataclass(frozen=True)
+class JavaScores:
+    found: dict[str, tuple[float, list[float]]]
+    missing: dict[str, str]  # with the reason
+
+    @classmethod
+    def of(cls, captions: Sequence[str], references: References, skipped: bool) -> JavaScores:
+        if skipped:
+            return cls({}, dict.fromkeys(JAVA_NAMES, "It was skipped on request."))
+        found, missing = {}, {}
+        for name in JAVA_NAMES:
+            try:
+                found[name] = java_score(name, captions, references)
+            except InputError as error:
+                missing[name] = str(error)
+        return cls(found, missing)
+
+    def totals(self) -> dict[str, float | None]:
+        return {name: self.found[name][0] if name in self.found else None for name in JAVA_NAMES}
+
+    def intervals(self) -> dict[str, Interval]:
+        return {name: interval(self._centred(name)) for name in self.found}
+
+    def minus(self, other: JavaScores) -> dict[str, Difference]:
+        return {
+            name: Difference.of(
+                total, other.found[name][0], resampled_means(self._centred(name) - other._centred(name))
+            )
+            for name, (total, _) in self.found.items()
+            if name in other.found
+        }
+
+    def _centred(self, name: str) -> np.ndarray:
+        """A set's METEOR is not the mean of its pictures', so their spread is centred on it."""
+        total, each = self.found[name]
+        return np.array(each) - np.mean(each) + total
 
 
 def java_score(
@@ -52,6 +94,8 @@ def java_score(
 
 def _work(name: str) -> None:
     job = json.load(sys.stdin)
+    # In a locale with a decimal comma, METEOR cannot read the numbers that it wrote itself.
+    os.environ["_JAVA_OPTIONS"] = os.environ.get("_JAVA_OPTIONS", "") + " -Duser.language=en -Duser.country=US"
     scorer = meteor.Meteor() if name == "METEOR" else spice.Spice()
     try:
         total, each = scorer.compute_score(

@@ -1,31 +1,42 @@
 """Objects and counts in a caption that its references or the detector do not support."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rsic_core.models.objects import DetectedObject, class_name
-from rsic_core.text import OBJECT_NOUNS, OBJECT_OF_NOUN, named_objects, tokenize
+from rsic_core.text import OBJECT_NOUNS
+from rsic_lab.counts import named_objects, stated_counts
+from rsic_lab.datasets import Sample
 
-_NUMERALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_NUMBERS = {word: value for value, word in enumerate(_NUMERALS, 1)}
-_NUMBERS |= {str(value): value for value in range(1, 11)} | {"a": 1, "an": 1}
-_BREAKS = {"of", "with", "and", "in", "on", "at", "near", "is", "are", "few", "many", "some", "several"}
 _SURE = 0.5
+
+
+@dataclass(frozen=True)
+class WrongCount:
+    picture: str
+    object: str
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    unsupported_objects: dict[str, list[str]]  # by picture
+    counts_checked: int
+    wrong_counts: list[WrongCount]
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample], captions: Sequence[str]) -> Mistakes:
+        invented, checked, wrong = {}, 0, []
+        for sample, caption in zip(samples, captions, strict=True):
+            if labels := unsupported_objects(caption, sample.captions):
+                invented[sample.name] = labels
+            counts = checked_counts(caption, sample.captions)
+            checked += len(counts)
+            wrong += [WrongCount(sample.name, label) for label, agrees in counts.items() if not agrees]
+        return cls(invented, checked, wrong)
 
 
 def unsupported_objects(caption: str, references: Sequence[str]) -> list[str]:
     return sorted(named_objects(caption) - named_objects(" ".join(references)))
-
-
-def stated_counts(sentence: str) -> set[tuple[str, int]]:
-    """Numbers up to three words before an object's noun: "two white planes", but not "a lot of planes"."""
-    words, counts = tokenize(sentence), set()
-    for index, noun in enumerate(words):
-        for word in reversed(words[max(0, index - 3) : index]) if noun in OBJECT_OF_NOUN else ():
-            if word in _NUMBERS:
-                counts.add((OBJECT_OF_NOUN[noun], _NUMBERS[word]))
-            if word in _NUMBERS or word in _BREAKS:
-                break
-    return counts
 
 
 def checked_counts(caption: str, references: Sequence[str]) -> dict[str, bool]:

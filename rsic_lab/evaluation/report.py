@@ -4,33 +4,35 @@ import base64
 import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rsic_core.files import read_text
 from rsic_core.imagery import read_picture
-from rsic_core.storage import read_text, write_text
-from rsic_lab.evaluation.intervals import NAMES
+from rsic_lab.evaluation.metrics import SCORE_NAMES, Metrics
 from rsic_lab.evaluation.results import PictureResult
 
 _SHOWN = 8
 
 
-def write_report(metrics: dict[str, Any], results: Sequence[PictureResult], path: Path) -> None:
+def render_report(metrics: Metrics, results: Sequence[PictureResult]) -> str:
     ordered = sorted(results, key=lambda result: result.score or 0)
     environment = Environment(autoescape=True)
     environment.filters.update(
         score=lambda value: f"{value:.3f}",
         share=lambda value: f"{value:.1%}",
+        rate=lambda rate: (
+            f"{rate.share:.1%} ({rate.count} of {rate.among}; {rate.interval[0]:.1%} to {rate.interval[1]:.1%})"
+        ),
         span=lambda bounds: "{:.3f} to {:.3f}".format(*bounds),
         thumbnail=lambda file: read_picture(file).to_data_url(224),
     )
     page = environment.from_string(read_text(Path(__file__).with_name("report.html")))
     groups = {"Best pictures": ordered[::-1][:_SHOWN], "Worst pictures": ordered[:_SHOWN]}
     plots = {axes.get_title(): _data_url(axes) for axes in _plots(metrics, results)}
-    write_text(path, page.render(m=metrics, names=[*NAMES, "METEOR", "SPICE"], groups=groups, plots=plots))
+    return page.render(m=metrics, names=SCORE_NAMES, groups=groups, plots=plots)
 
 
 def _axes(title: str, xlabel: str, ylabel: str) -> Axes:
@@ -39,16 +41,16 @@ def _axes(title: str, xlabel: str, ylabel: str) -> Axes:
     return axes
 
 
-def _plots(metrics: dict[str, Any], results: Sequence[PictureResult]) -> Iterator[Axes]:
+def _plots(metrics: Metrics, results: Sequence[PictureResult]) -> Iterator[Axes]:
     axes = _axes("CIDEr by picture", "CIDEr", "pictures")
-    axes.hist([result.score or 0 for result in results], 20)
+    axes.hist([result.score or 0 for result in results], 20, range=(0, 10.001))
     yield axes
-    if steps := metrics.get("steps"):
+    if steps := metrics.steps:
         axes = _axes("Steps a word", "steps", "share of words")
-        axes.bar([str(count) for count in range(len(steps["histogram"]))], steps["histogram"])
+        axes.bar([str(count) for count in range(len(steps.histogram))], steps.histogram)
         yield axes
-        if steps["calibration"]:
-            said, true, _ = zip(*steps["calibration"]["bins"], strict=True)
+        if steps.calibration:
+            said, true, _ = zip(*steps.calibration.bins, strict=True)
             axes = _axes("Calibration", "a step's confidence", "probability of the true word")
             axes.plot([0, 1], [0, 1], "k:", said, true, "o-")
             yield axes

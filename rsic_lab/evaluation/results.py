@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from rsic_core.captioner import MAX_TEXT_WORDS, Captioner
-from rsic_core.explanation import Explanation, Observation
-from rsic_core.storage import file_hash
+from rsic_core.explanation import Explanation
+from rsic_core.files import JSON
+from rsic_core.hashing import file_hash
+from rsic_core.records import Observation
 from rsic_core.text import tokenize
-from rsic_core.viewer import viewer_data
+from rsic_core.viewer.pages import viewer_data
 from rsic_lab.datasets import Sample
 from rsic_lab.evaluation.mistakes import detector_disagreement
+from rsic_lab.evaluation.predictions import mean_probability
 from rsic_lab.evaluation.scores import Cider
 
 RESULTS_FILE = "results.jsonl"
@@ -29,12 +31,12 @@ class PictureResult:
     references: Sequence[str]
     caption: str
     score: float | None  # CIDEr
-    # The rest needs a model, so a file of predictions has none of it.
+    # The rest needs a model, so a file of predictions has at most a confidence of its own.
     confidence: float | None = None  # the geometric mean of the words' probabilities
     steps: float | None = None  # a word, on average
     disagreement: int | None = None  # with the detector
     suspicion: float | None = None  # see `Suspicion`
-    explanation: dict[str, Any] | None = None  # the viewer's data, without the picture
+    explanation: JSON | None = None  # the viewer's data, without the picture
     format_version: int = RESULTS_VERSION
 
     @classmethod
@@ -57,7 +59,7 @@ class PictureResult:
     ) -> PictureResult:
         return replace(
             cls.of(sample, result.caption, cider),
-            confidence=float(np.exp(np.log([max(word.probability, 1e-30) for word in result.words]).mean())),
+            confidence=mean_probability([word.probability for word in result.words]),
             steps=float(np.mean([len(word.steps) for word in result.words])),
             disagreement=detector_disagreement(result.caption, result.objects) if result.detector else None,
             suspicion=suspicion,
@@ -65,7 +67,9 @@ class PictureResult:
         )
 
 
-def read_references(captioner: Captioner, seen: Observation, references: Sequence[str]) -> list[Explanation]:
+def read_references(
+    captioner: Captioner, seen: Observation, references: Sequence[str], wording: str | None = None
+) -> list[Explanation]:
     """Make the model read each distinct reference."""
     sentences = dict.fromkeys(" ".join(tokenize(reference)[:MAX_TEXT_WORDS]) for reference in references)
-    return [captioner.explain(seen, sentence) for sentence in sentences]
+    return [captioner.explain(seen, sentence, wording=wording) for sentence in sentences]

@@ -4,12 +4,22 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import huggingface_hub
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, HTTPError
+from huggingface_hub.errors import HFValidationError
 
 from rsic_core.errors import InputError
-from rsic_core.storage import require_empty
+from rsic_core.hub_errors import hub_errors
+from rsic_lab.output_folder import claimed
+
+
+class Settings(Protocol):
+    def check(self, api: huggingface_hub.HfApi, repository: str, exists: bool) -> None:
+        """Refuse what cannot work, before anything is created."""
+
+    def apply(self, api: huggingface_hub.HfApi, repository: str) -> None:
+        """Runs before the upload, so that a Space never starts without them."""
 
 
 @dataclass(frozen=True)
@@ -23,37 +33,28 @@ class Destination:
         require_hub_id(self.repository)
 
     def publish(
-        self,
-        stage: Callable[[Path], None],
-        space_sdk: str | None = None,
-        configure: Callable[[huggingface_hub.HfApi], None] | None = None,
+        self, stage: Callable[[Path], None], space_sdk: str | None = None, settings: Settings | None = None
     ) -> str:
-        """Make what `stage` writes the whole content of a model repository or a Space, and return its address.
-
-        `configure` runs before the upload, so a Space never starts without its settings.
-        """
+        """Make what `stage` writes the whole content of a model repository or a Space, and return its address."""
         if self.dry_run:
-            require_empty(self.dry_run)
-            self.dry_run.mkdir(parents=True, exist_ok=True)
-            stage(self.dry_run)
+            with claimed(self.dry_run):
+                stage(self.dry_run)
             return str(self.dry_run)
         api, kind = huggingface_hub.HfApi(), "space" if space_sdk else "model"
         with tempfile.TemporaryDirectory() as folder:
             stage(Path(folder))
-            try:
+            with hub_errors(f"Nothing was uploaded to {self.repository}"):
                 exists = api.repo_exists(self.repository, repo_type=kind)
                 if exists and not self.update:
                     raise InputError(f"{self.repository} exists: add --update to replace its files.")
+                if settings:
+                    settings.check(api, self.repository, exists)
                 if not exists:
                     api.create_repo(self.repository, repo_type=kind, private=not self.public, space_sdk=space_sdk)
-                if configure:
-                    configure(api)
+            with hub_errors(f"{self.repository} is not complete, so run this again with --update"):
+                if settings:
+                    settings.apply(api, self.repository)
                 api.upload_folder(repo_id=self.repository, repo_type=kind, folder_path=folder, delete_patterns="*")
-            except HfHubHTTPError as error:
-                reason = error.server_message or error.response.reason_phrase
-                raise InputError(f"The Hub refused: {reason}. Is a write token set (`hf auth login`)?") from error
-            except HTTPError as error:
-                raise InputError("The Hub could not be reached: check the connection.") from error
         return f"{api.endpoint}/{'spaces/' * bool(space_sdk)}{self.repository}"
 
 

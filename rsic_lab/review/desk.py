@@ -1,14 +1,15 @@
 """What one person may see and do in a store."""
 
 import json
+import sqlite3
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from rsic_core.errors import InputError
+from rsic_core.files import JSON
 from rsic_lab.review.items import item_row, shown_data, thumbnail
-from rsic_lab.review.labels import Answer, judged_items, own_answer
+from rsic_lab.review.labels import Answer, Judged, current_answer, judged_in, own_answer
 from rsic_lab.review.store import Store
 
 
@@ -42,6 +43,24 @@ def plain_name(name: str) -> str:
 
 
 @dataclass(frozen=True)
+class Card:
+    id: int
+    name: str
+    caption: str
+    answer: Answer
+    score: float | None
+    thumbnail: str | None = None
+
+
+@dataclass(frozen=True)
+class Item:
+    card: Card
+    shown: JSON  # the viewer's data
+    references: list[str]
+    others: dict[str, Answer] | None  # for a lead who settles
+
+
+@dataclass(frozen=True)
 class Desk:
     """Hides an item's score until this person's verdict, and others' answers unless a lead asks to settle."""
 
@@ -53,24 +72,20 @@ class Desk:
         if not self.lead:
             raise InputError("Only a lead can do that.")
 
-    def item(self, item: int, settling: bool = False) -> dict[str, Any]:
+    def item(self, item: int, settling: bool = False) -> Item:
         row = item_row(self.store, item)
-        view = self._card(row) | {"shown": shown_data(self.store, row), "references": json.loads(row["refs"])}
+        shown, card, others = shown_data(self.store, row), self._card(row), None
         if settling:
             self.require_lead()
-            judged = judged_items(self.store, row["collection"], item).get(item)
-            draft = own_answer(self.store, item, self.name, settles=True)
-            view["answer"] = asdict(
-                draft if draft != Answer() and not draft.verdict else (judged and judged.settled) or Answer()
-            )
-            view["others"] = {name: asdict(answer) for name, answer in judged.answers.items()} if judged else {}
-        return view
+            with self.store.reading() as database:
+                card = replace(card, answer=current_answer(database, item, self.name, settles=True))
+                others = judged_in(database, row["collection"], item).get(item, Judged()).answers
+        return Item(card, shown, json.loads(row["refs"]), others)
 
-    def cards(self, items: Sequence[int]) -> list[dict[str, Any]]:
+    def cards(self, items: Sequence[int]) -> list[Card]:
         rows = [item_row(self.store, item) for item in items[:100]]
-        return [self._card(row) | {"thumbnail": thumbnail(row)} for row in rows]
+        return [replace(self._card(row), thumbnail=thumbnail(row)) for row in rows]
 
-    def _card(self, row: Any) -> dict[str, Any]:
+    def _card(self, row: sqlite3.Row) -> Card:
         answer = own_answer(self.store, row["id"], self.name)
-        facts = {key: row[key] for key in ("id", "name", "split", "scene", "caption")}
-        return facts | {"answer": asdict(answer), "score": row["score"] if answer.verdict else None}
+        return Card(row["id"], row["name"], row["caption"], answer, row["score"] if answer.verdict else None)

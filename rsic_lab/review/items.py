@@ -5,13 +5,14 @@ import io
 import json
 import sqlite3
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
 from rsic_core.errors import InputError
+from rsic_core.files import JSON
+from rsic_core.hashing import file_hash
 from rsic_core.imagery import read_picture
-from rsic_core.storage import file_hash
+from rsic_core.validation import validated
 from rsic_lab.evaluation.results import RESULTS_FILE, RESULTS_VERSION, PictureResult
 from rsic_lab.review.store import Store
 
@@ -38,10 +39,10 @@ def import_run(store: Store, folder: Path) -> int:
             return collection
         for number, line in enumerate(file, 1):
             try:
-                result = PictureResult(**json.loads(line))
+                result = validated(PictureResult, json.loads(line))
                 if result.format_version != RESULTS_VERSION:
                     raise ValueError(result.format_version)
-            except (ValueError, TypeError) as error:
+            except ValueError as error:
                 raise InputError(f"{source}, line {number}, is not a result of format {RESULTS_VERSION}.") from error
             _insert(database, collection, result, start, hashlib.sha256(line).hexdigest())
             start += len(line)
@@ -71,7 +72,7 @@ def item_row(store: Store, item: int) -> sqlite3.Row:
     return row
 
 
-def shown_data(store: Store, row: sqlite3.Row) -> dict[str, Any]:
+def shown_data(store: Store, row: sqlite3.Row) -> JSON:
     """What the viewer is given for an item. From the first time on, it comes from the store."""
     if row["shown"]:
         return json.loads(row["shown"])
@@ -122,4 +123,4 @@ def _copy_of(result: PictureResult) -> tuple[str, str, str, bytes]:
     else:
         Image.fromarray(picture.pixels).save(buffer := io.BytesIO(), "PNG")
         suffix, content = ".png", buffer.getvalue()
-    return picture.to_data_url(_THUMBNAIL), json.dumps(shown | {"picture": picture.to_data_url()}), suffix, content
+    return picture.to_data_url(_THUMBNAIL), json.dumps({**shown, "picture": picture.to_data_url()}), suffix, content

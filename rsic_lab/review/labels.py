@@ -1,6 +1,7 @@
 """An annotator's answer, saving and undoing it, and which answer counts."""
 
 import json
+import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from rsic_core.errors import InputError
-from rsic_core.storage import read_text
+from rsic_core.files import read_text
 from rsic_core.text import tokenize
 from rsic_lab.review.store import Store
 
@@ -36,6 +37,11 @@ class Answer:
     correction: str = ""
     note: str = ""
 
+    @classmethod
+    def parse(cls, body: str) -> Answer:
+        fields = json.loads(body)
+        return cls(**fields | {"word_tags": list(map(tuple, fields["word_tags"]))})
+
     @property
     def tags(self) -> set[str]:
         return {tag for _, tag in self.word_tags} | set(self.item_tags)
@@ -57,13 +63,20 @@ class Judged:
 
     answers: dict[str, Answer] = field(default_factory=dict)
     ruling: Answer | None = None
+    assigned: set[str] = field(default_factory=set)
+
+    @property
+    def state(self) -> Literal["ruled", "waiting", "disputed", "agreed"]:
+        if self.ruling:
+            return "ruled"
+        if len({answer.substance for answer in self.answers.values()}) > 1:
+            return "disputed"
+        return "waiting" if not self.answers or self.assigned - set(self.answers) else "agreed"
 
     @property
     def settled(self) -> Answer | None:
-        """The lead's ruling, else the answer that all share. None while they disagree."""
-        if self.ruling or len({answer.substance for answer in self.answers.values()}) != 1:
-            return self.ruling
-        return next(iter(self.answers.values()))
+        """The lead's ruling, else the answer that all share, once all to whom the item was given have answered."""
+        return next(iter(self.answers.values())) if self.state == "agreed" else self.ruling
 
 
 def read_tags(path: Path) -> tuple[str, ...]:
@@ -74,16 +87,25 @@ def read_tags(path: Path) -> tuple[str, ...]:
 
 
 def save_answer(
-    store: Store, item: int, annotator: str, answer: Answer, settles: bool = False, tags: Sequence[str] = WORD_TAGS
+    store: Store,
+    item: int,
+    annotator: str,
+    answer: Answer,
+    settles: bool = False,
+    tags: Sequence[str] = WORD_TAGS,
+    replaces: Answer | None = None,
 ) -> None:
+    """`replaces` is the answer that the person saw. If it has changed since, theirs would erase that change unseen."""
     if max(len(answer.correction), len(answer.note)) > _LONGEST:
         raise InputError(f"A correction or a note can have at most {_LONGEST:,} characters.")
     with store.writing() as database:
         row = database.execute("SELECT caption FROM items JOIN copies ON item = id WHERE id = ?", [item]).fetchone()
         if row is None:
             raise InputError("That item has not been opened.")
+        if replaces and current_answer(database, item, annotator, settles) not in (replaces, answer):
+            raise InputError("Not saved: this answer was changed in another tab or by another lead. Reload to see it.")
         earlier = database.execute("SELECT body FROM labels WHERE item = ?", [item])  # may hold tags of an older list
-        allowed = {*tags, *ITEM_TAGS}.union(*(Answer(**json.loads(body)).tags for (body,) in earlier))
+        allowed = {*tags, *ITEM_TAGS}.union(*(Answer.parse(body).tags for (body,) in earlier))
         if answer.tags - allowed or any(
             index not in range(len(row["caption"].split())) for index, _ in answer.word_tags
         ):
@@ -108,25 +130,43 @@ def undo(store: Store, collection: int, annotator: str) -> tuple[int, bool]:
     return row["item"], bool(row["settles"])
 
 
-def own_answer(store: Store, item: int, annotator: str, settles: bool = False) -> Answer:
+def own_answer(store: Store, item: int, annotator: str) -> Answer:
     with store.reading() as database:
-        query = "SELECT body FROM answers WHERE item = ? AND annotator = ? AND settles = ?"
-        row = database.execute(query, [item, annotator, settles]).fetchone()
-    return Answer(**json.loads(row["body"])) if row else Answer()
+        return current_answer(database, item, annotator, settles=False)
 
 
-def judged_items(store: Store, collection: int, item: int | None = None) -> dict[int, Judged]:
+def current_answer(database: sqlite3.Connection, item: int, annotator: str, settles: bool) -> Answer:
+    """What this person's next change starts from. For a ruling: an unfinished one, else the settled answer."""
+    query = "SELECT body FROM answers WHERE item = ? AND annotator = ? AND settles = ?"
+    row = database.execute(query, [item, annotator, settles]).fetchone()
+    own = Answer.parse(row["body"]) if row else Answer()
+    if not settles or (own != Answer() and not own.verdict):
+        return own
+    (collection,) = database.execute("SELECT collection FROM items WHERE id = ?", [item]).fetchone()
+    return judged_in(database, collection, item).get(item, Judged()).settled or Answer()
+
+
+def judged_items(store: Store, collection: int) -> dict[int, Judged]:
+    with store.reading() as database:
+        return judged_in(database, collection)
+
+
+def judged_in(database: sqlite3.Connection, collection: int, item: int | None = None) -> dict[int, Judged]:
     judged: dict[int, Judged] = defaultdict(Judged)
-    with store.reading() as database:
-        for row in database.execute(
-            """SELECT item, annotator, settles, body FROM answers CROSS JOIN items ON items.id = item
-               WHERE collection = :collection AND verdict NOT NULL AND (:item IS NULL OR item = :item)
-               ORDER BY answers.id""",
-            {"collection": collection, "item": item},
-        ):
-            answer = Answer(**json.loads(row["body"]))
-            if row["settles"]:
-                judged[row["item"]].ruling = answer
-            else:
-                judged[row["item"]].answers[row["annotator"]] = answer
+    chosen = "collection = :collection" + " AND item = :item" * (item is not None)
+    values = {"collection": collection, "item": item}
+    for row in database.execute(
+        f"""SELECT item, annotator, settles, body FROM answers JOIN items ON items.id = item
+            WHERE {chosen} AND verdict NOT NULL ORDER BY answers.id""",
+        values,
+    ):
+        if row["settles"]:
+            judged[row["item"]].ruling = Answer.parse(row["body"])
+        else:
+            judged[row["item"]].answers[row["annotator"]] = Answer.parse(row["body"])
+    for row in database.execute(
+        f"SELECT item, annotator FROM assignments CROSS JOIN items ON id = item WHERE {chosen}", values
+    ):
+        if row["item"] in judged:
+            judged[row["item"]].assigned.add(row["annotator"])
     return dict(judged)

@@ -1,9 +1,10 @@
 """Which items an annotator is shown, in what order, and how a random sample is shared out."""
 
 import random
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from rsic_core.errors import InputError
 from rsic_core.text import tokenize
@@ -32,6 +33,15 @@ class Filters:
     scene: str = ""
 
 
+@dataclass(frozen=True)
+class Collection:
+    id: int
+    name: str
+    size: int
+    assigned: int  # to this annotator
+    scenes: list[str]
+
+
 def queue(store: Store, collection: int, annotator: str, filters: Filters) -> list[int]:
     if (order := filters.order) not in get_args(Order):
         raise InputError(f"A queue is ordered by one of {', '.join(get_args(Order))}.")
@@ -57,25 +67,37 @@ def queue(store: Store, collection: int, annotator: str, filters: Filters) -> li
         return [item for (item,) in database.execute(query, values)]
 
 
-def collections(store: Store, annotator: str) -> list[dict[str, Any]]:
-    """The one that this annotator last worked on comes first."""
+def collections(store: Store, annotator: str) -> list[Collection]:
+    """The one that this annotator last worked on comes first. Each table is read once."""
+    mine = "CROSS JOIN items ON items.id = item WHERE annotator = ? GROUP BY collection"
     with store.reading() as database:
-        rows = database.execute(
-            """SELECT id, name,
-                 (SELECT count(*) FROM items WHERE collection = c.id) AS size,
-                 (SELECT count(DISTINCT item) FROM assignments CROSS JOIN items ON items.id = item
-                  WHERE collection = c.id AND annotator = :annotator) AS assigned,
-                 (SELECT max(labels.id) FROM labels CROSS JOIN items ON items.id = item
-                  WHERE collection = c.id AND annotator = :annotator) AS latest
-               FROM collections AS c ORDER BY latest DESC, assigned > 0 DESC, id DESC""",
-            {"annotator": annotator},
-        ).fetchall()
-        scenes = "SELECT DISTINCT scene FROM items WHERE collection = ? AND scene != '' ORDER BY scene"
-        return [dict(row) | {"scenes": [scene for (scene,) in database.execute(scenes, [row["id"]])]} for row in rows]
+        names = dict(database.execute("SELECT id, name FROM collections").fetchall())
+        assigned = dict(
+            database.execute(f"SELECT collection, count(DISTINCT item) FROM assignments {mine}", [annotator]).fetchall()
+        )
+        latest = dict(database.execute(f"SELECT collection, max(labels.id) FROM labels {mine}", [annotator]).fetchall())
+        scenes: dict[int, dict[str, int]] = defaultdict(dict)
+        for number, scene, size in database.execute("SELECT collection, scene, count(*) FROM items GROUP BY 1, 2"):
+            scenes[number][scene] = size
+    alike = Counter(names.values())
+    found = [
+        Collection(
+            number,
+            f"{name} #{number}" if alike[name] > 1 else name,
+            sum(scenes[number].values()),
+            assigned.get(number, 0),
+            sorted(filter(None, scenes[number])),
+        )
+        for number, name in names.items()
+    ]
+    return sorted(found, key=lambda one: (latest.get(one.id, 0), one.assigned > 0, one.id), reverse=True)
 
 
 def draw_sample(store: Store, collection: int, annotators: Sequence[str], size: int, overlap: float, seed: int) -> int:
-    """Deal a seeded random sample evenly. A share `overlap` of it also goes to a second annotator."""
+    """Deal a seeded random sample evenly. A share `overlap` of it also goes to a second annotator.
+
+    Asking for the same deal again gives the sample that is there.
+    """
     names = list(dict.fromkeys(annotators))
     if not names or not 0 <= overlap <= 1 or (overlap and len(names) < 2):
         raise InputError("A sample needs at least one annotator, and an overlap needs two and is from 0 to 100%.")
@@ -86,14 +108,19 @@ def draw_sample(store: Store, collection: int, annotators: Sequence[str], size: 
         ]
         if not 1 <= size <= len(items):
             raise InputError(f"A sample of this collection can have from 1 to {len(items):,} items.")
-        sample = database.execute(
-            "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?) RETURNING id", [collection, seed, size, len(items)]
-        ).fetchall()[0][0]
+        dealt = set()
         for turn, item in enumerate(random.Random(seed).sample(items, size)):
             seats = [turn]
             if turn < round(overlap * size):  # the partner changes each round, so that all pairs meet
                 seats.append(turn + 1 + turn // len(names) % (len(names) - 1))
-            database.executemany(
-                "INSERT INTO assignments VALUES (?, ?, ?)", [(sample, item, names[seat % len(names)]) for seat in seats]
-            )
+            dealt |= {(item, names[seat % len(names)]) for seat in seats}
+        same = "SELECT id FROM samples WHERE collection = ? AND seed = ? AND size = ?"
+        for (earlier,) in database.execute(same, [collection, seed, size]).fetchall():
+            rows = database.execute("SELECT item, annotator FROM assignments WHERE sample = ?", [earlier])
+            if set(map(tuple, rows)) == dealt:
+                return earlier
+        sample = database.execute(
+            "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?) RETURNING id", [collection, seed, size, len(items)]
+        ).fetchall()[0][0]
+        database.executemany("INSERT INTO assignments VALUES (?, ?, ?)", [(sample, *seat) for seat in sorted(dealt)])
     return sample

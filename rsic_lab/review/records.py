@@ -13,18 +13,27 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from rsic_core.errors import InputError
+from rsic_lab.review.bucket import Bucket
 
 FORMAT_VERSION = 1
 _TABLES = ("collections", "items", "copies", "labels", "samples", "assignments")  # each refers only to earlier ones
 _READERS = 16  # each read of a bucket waits for the network
 
 
+class _Record(TypedDict):
+    format_version: int
+    after: int  # the last earlier record that holds a change
+    rows: dict[str, list[dict]]  # by table
+
+
 class Records:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, bucket: Bucket | None = None) -> None:
+        """`bucket` is the one that is mounted at the folder, if any."""
+        self.folder, self._bucket = folder, bucket
+        self._unconfirmed: tuple[Path, bytes] | None = None
         self._seen = 0  # the last number that the database has taken in
         self._last = 0  # the last of those that holds a change
 
@@ -41,6 +50,7 @@ class Records:
 
     def begin(self, database: sqlite3.Connection) -> None:
         """Take in newer records, such as those of a server that this one replaced, and start to note changes."""
+        self._confirm(write_again=True)  # a record after a lost one could never be restored
         while self._path(self._seen + 1).exists():
             self._apply(database, self._read(self._seen + 1))
         database.execute("CREATE TEMP TABLE changed (name, row, PRIMARY KEY (name, row))")
@@ -57,7 +67,7 @@ class Records:
         rows = {table: list(map(dict, database.execute(query.format(table), [table]))) for table in _TABLES}
         if not any(rows.values()):
             return
-        record = {"format_version": FORMAT_VERSION, "after": self._last, "rows": rows}
+        record = _Record(format_version=FORMAT_VERSION, after=self._last, rows=rows)
         content = gzip.compress(json.dumps(record, default=lambda blob: base64.b64encode(blob).decode()).encode(), 1)
         path, file = self._path(self._seen + 1), None
         try:
@@ -72,11 +82,23 @@ class Records:
             raise InputError(f"Nothing was saved: the records cannot be written ({error.strerror}).") from error
         database.execute("COMMIT")
         self._seen = self._last = self._seen + 1
+        self._unconfirmed = path, content
+        self._confirm()
+
+    def _confirm(self, write_again: bool = False) -> None:
+        """Return once the Hub has the last record. Writing it again restarts an upload that the mount gave up."""
+        if self._bucket and self._unconfirmed:
+            path, content = self._unconfirmed
+            if write_again and not self._bucket.has(path.name, len(content)):
+                with suppress(OSError):
+                    path.write_bytes(content)
+            self._bucket.wait_for(path.name, len(content))
+        self._unconfirmed = None
 
     def _path(self, number: int) -> Path:
         return self.folder / f"{number:09}.json.gz"
 
-    def _read(self, number: int) -> dict[str, Any] | None:
+    def _read(self, number: int) -> _Record | None:
         """None for an empty file, which a write that was cut off leaves."""
         try:
             content = self._path(number).read_bytes()
@@ -84,7 +106,7 @@ class Records:
         except (OSError, EOFError, ValueError, zlib.error) as error:
             raise self._broken(number, "is missing or damaged") from error
 
-    def _apply(self, database: sqlite3.Connection, record: dict[str, Any] | None) -> None:
+    def _apply(self, database: sqlite3.Connection, record: _Record | None) -> None:
         number = self._seen + 1
         if record:
             if record["format_version"] != FORMAT_VERSION:

@@ -7,19 +7,25 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rsic_core.errors import InputError
+from rsic_lab.review.bucket import Bucket
 from rsic_lab.review.records import Records
 
 SCHEMA_VERSION = 1
 
 
 class Store:
-    """With `records`, that folder is what lasts: `folder` must be new, and is filled from it."""
+    def __init__(self, path: Path, records: Records | None) -> None:
+        self.path, self._records, self._one_writer = path, records, threading.Lock()
 
-    def __init__(self, folder: Path, records: Path | None = None) -> None:
-        self._records = Records(records) if records else None
-        self._one_writer = threading.Lock()
+    @classmethod
+    def open(cls, folder: Path, records: Path | None = None, bucket: Bucket | None = None) -> Store:
+        """With `records`, that folder is what lasts: `folder` must be new, and is filled from it."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.path = folder / "reviews.sqlite"
+        store = cls(folder / "reviews.sqlite", Records(records, bucket) if records else None)
+        store._prepare()
+        return store
+
+    def _prepare(self) -> None:
         with self._connect() as database:
             version = database.execute("PRAGMA user_version").fetchone()[0]
             if version > SCHEMA_VERSION:

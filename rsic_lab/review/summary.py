@@ -1,10 +1,11 @@
 """The lead's view: progress, disagreements, errors and agreement. Every rate carries its denominator."""
 
 import math
+import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import krippendorff
 import numpy as np
@@ -17,7 +18,45 @@ from rsic_lab.review.store import Store
 _WORDS_SHOWN = 25
 
 
-def summarize(store: Store, collection: int, sample: int | None = None) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Tally:
+    name: str
+    items: list[int]
+    of: int
+
+
+@dataclass(frozen=True)
+class Progress:
+    name: str
+    done: int
+    assigned: int | None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    name: str
+    alpha: float | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    basis: str
+    samples: list[dict[str, int]]  # rows of that table
+    progress: list[Progress]
+    disputed: list[int]
+    waiting: list[int]  # for another annotator
+    errors: Tally
+    verdicts: list[Tally]
+    by_tag: list[Tally]
+    by_word: list[Tally]
+    by_scene: list[Tally]
+    by_steps: list[Tally]
+    by_confidence: list[Tally]
+    overlapping: int
+    agreement: list[Agreement]
+
+
+def summarize(store: Store, collection: int, sample: int | None = None) -> Summary:
     """Over one random sample, or with None over whatever has been judged."""
     judged = judged_items(store, collection)
     with store.reading() as database:
@@ -37,7 +76,7 @@ def summarize(store: Store, collection: int, sample: int | None = None) -> dict[
     settled = {item: answer for item, entry in judged.items() if (answer := entry.settled)}
     faulty = {item for item, answer in settled.items() if answer.verdict != "correct"}
 
-    def errors_by(group: Callable[[Any], str]) -> list[dict[str, Any]]:
+    def errors_by(group: Callable[[sqlite3.Row], str]) -> list[Tally]:
         groups = defaultdict(list)
         for item in settled:
             groups[group(items[item])].append(item)
@@ -55,29 +94,26 @@ def summarize(store: Store, collection: int, sample: int | None = None) -> dict[
             for tag in answer.tags
         }
     )
-    return {
-        "basis": basis,
-        "samples": list(samples.values()),
-        "progress": _progress(judged, assigned),
-        "disputed": [item for item in judged if item not in settled],
-        "errors": _rate("not correct", faulty, len(settled)),
-        "verdicts": [
-            _rate(verdict, (i for i, a in settled.items() if a.verdict == verdict), len(settled))
-            for verdict in VERDICTS
+    among = len(settled)
+    return Summary(
+        basis=basis,
+        samples=list(samples.values()),
+        progress=_progress(judged, assigned),
+        disputed=[item for item, entry in judged.items() if entry.state == "disputed"],
+        waiting=[item for item, entry in judged.items() if entry.state == "waiting"],
+        errors=_rate("not correct", faulty, among),
+        verdicts=[_rate(name, (i for i, a in settled.items() if a.verdict == name), among) for name in VERDICTS],
+        by_tag=[_rate(tag, (item for item, answer in settled.items() if tag in answer.tags), among) for tag in tags],
+        by_word=_by_word(settled, {item: items[item]["caption"].split() for item in settled}),
+        by_scene=errors_by(lambda row: row["scene"]),
+        by_steps=errors_by(lambda row: _band(row["steps"], 0.5)),
+        by_confidence=errors_by(lambda row: _band(row["confidence"], 0.1)),
+        overlapping=sum(len(entry.answers) > 1 for entry in judged.values()),
+        agreement=[
+            Agreement("verdict", alpha(judged.values(), lambda answer: answer.verdict)),
+            *(Agreement(tag, alpha(judged.values(), partial(_has_tag, tag))) for tag in tags),
         ],
-        "by_tag": [
-            _rate(tag, (item for item, answer in settled.items() if tag in answer.tags), len(settled)) for tag in tags
-        ],
-        "by_word": _by_word(settled, {item: items[item]["caption"].split() for item in settled}),
-        "by_scene": errors_by(lambda row: row["scene"]),
-        "by_steps": errors_by(lambda row: _band(row["steps"], 0.5)),
-        "by_confidence": errors_by(lambda row: _band(row["confidence"], 0.1)),
-        "overlapping": sum(len(entry.answers) > 1 for entry in judged.values()),
-        "agreement": [
-            {"name": "verdict", "alpha": alpha(judged.values(), lambda answer: answer.verdict)},
-            *({"name": tag, "alpha": alpha(judged.values(), partial(_has_tag, tag))} for tag in tags),
-        ],
-    }
+    )
 
 
 def alpha(judged: Iterable[Judged], value: Callable[[Answer], object]) -> float | None:
@@ -94,8 +130,8 @@ def _has_tag(tag: str, answer: Answer) -> bool:
     return tag in answer.tags
 
 
-def _rate(name: str, items: Iterable[int], of: int) -> dict[str, Any]:
-    return {"name": name, "items": sorted(items), "of": of}
+def _rate(name: str, items: Iterable[int], of: int) -> Tally:
+    return Tally(name, sorted(items), of)
 
 
 def _band(value: float | None, width: float) -> str:
@@ -105,7 +141,7 @@ def _band(value: float | None, width: float) -> str:
     return f"{low:.1f} to {low + width:.1f}"
 
 
-def _by_word(settled: dict[int, Answer], captions: dict[int, list[str]]) -> list[dict[str, Any]]:
+def _by_word(settled: dict[int, Answer], captions: dict[int, list[str]]) -> list[Tally]:
     """Items in which a word was tagged, out of those whose caption has it."""
     plain = {item: [" ".join(tokenize(word)) for word in words] for item, words in captions.items()}
     uses, tagged = Counter(word for words in plain.values() for word in set(words)), defaultdict(set)
@@ -118,8 +154,8 @@ def _by_word(settled: dict[int, Answer], captions: dict[int, list[str]]) -> list
     ]
 
 
-def _progress(judged: dict[int, Judged], assigned: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
+def _progress(judged: dict[int, Judged], assigned: Sequence[sqlite3.Row]) -> list[Progress]:
     answered = {(item, name) for item, entry in judged.items() for name in entry.answers}
     due = {(item, name) for item, name in assigned}
     done, share = Counter(name for _, name in (answered & due if due else answered)), Counter(name for _, name in due)
-    return [{"name": name, "done": done[name], "assigned": share.get(name)} for name in sorted(done | share)]
+    return [Progress(name, done[name], share.get(name)) for name in sorted(done | share)]

@@ -1,94 +1,165 @@
-"""Draws an epoch's captions and reads their pictures' features from disk, one batch at a time."""
+"""Draws an epoch's views, boxes and sentences, and reads their features from disk one batch at a time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rsic_core.imagery import read_picture
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.objects import DetectedObject, class_name, object_table
-from rsic_core.text import END, PAD, START, Vocabulary, tokenize
-from rsic_lab.datasets import Sample
-from rsic_lab.evaluation.scores import Cider
-from rsic_lab.feature_cache import ObservationCache
+from rsic_core.text import END, OBJECT_OF_NOUN, PAD, START, Vocabulary, tokenize
+from rsic_lab.counts import NUMERALS, quantities
+from rsic_lab.feature_cache import FeatureCache
+from rsic_lab.training.counting import COUNTED, corroborated, count_sentence, recounted, sure_counts
+from rsic_lab.training.examples import Example
 from rsic_lab.training.presets import Recipe
+from rsic_lab.training.views import View
 
 _SURE = 0.4  # boxes below this confidence do not guide attention
 _LONGEST = 60  # words of a caption that are trained on
-
-
-@dataclass(frozen=True, eq=False)
-class Example:
-    sample: Sample
-    content: str  # the picture's hash
-    sentences: list[list[int]]  # the distinct ones
-    odds: np.ndarray  # of drawing each
+_POOL = 8  # batches that are sorted by length together
+_FEWER = 0.4  # of counted pictures lose a box or two, and their sentences say so
 
 
 class Batch(NamedTuple):
-    inputs: Tensor  # features (pictures, cells, feature_size), or pixels when the encoder is tuned
+    features: Tensor  # (pictures, cells, feature_size)
     table: Tensor  # (pictures, slots, COLUMNS)
+    wording: Tensor  # (pictures,)
     words: Tensor  # (pictures, captions, length), from START to END
+    nouns: Tensor  # like `words`: the class that the word names, or 0
+    numbers: Tensor  # like `words`: the class whose boxes the word counts, or 0
     regions: Tensor  # (pictures, classes + 1, cells), true where a box of that class was detected
+    pixels: Tensor  # (pictures, size, size, 3) when the encoder is tuned, else empty
 
 
-Draw = list[tuple[Example, list[list[int]]]]
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """The sentences that a model should write when it is given these boxes and this wording."""
+
+    wording: int
+    table: np.ndarray
+    sentences: list[list[str]]
+    counts: dict[str, int]  # of the sure boxes in `table`
 
 
-def examples_of(
-    samples: Sequence[Sample], contents: dict[Sample, str], vocabulary: Vocabulary, recipe: Recipe
-) -> list[Example]:
-    cider = Cider([sample.captions for sample in samples]) if recipe.consensus and len(samples) > 1 else None
-    examples = []
-    for sample in samples:
-        distinct = list(dict.fromkeys(sample.captions))
-        odds = np.array([sample.captions.count(caption) for caption in distinct], float)
-        if cider and len(distinct) > 1:
-            odds *= (cider(distinct, [sample.captions] * len(distinct)) + 0.01) ** recipe.consensus
-        sentences = [[START, *vocabulary.encode(tokenize(caption)[:_LONGEST]), END] for caption in distinct]
-        examples.append(Example(sample, contents[sample], sentences, odds / odds.sum()))
-    return examples
+@dataclass(frozen=True, eq=False)
+class Showing(Lesson):
+    """One picture's turn in an epoch."""
+
+    view: View
+    regions: np.ndarray
 
 
-def draw_epoch(sets: Sequence[list[Example]], recipe: Recipe, random: np.random.Generator) -> list[Draw]:
-    """Shuffled batches of captions of like length. Their number is the same in every epoch."""
-    largest, drawn = max(map(len, sets)), []
-    once = [example for examples in sets for example in examples * round((largest / len(examples)) ** recipe.balance)]
-    for example in once * max(1, round(recipe.least_pictures / len(once))):
-        chosen = random.choice(len(example.odds), recipe.captions, p=example.odds)
-        drawn.append((example, [example.sentences[index] for index in chosen]))
-    drawn = [drawn[index] for index in random.permutation(len(drawn))]
-    size, batches = recipe.batch_size, []
-    for start in range(0, len(drawn), 6 * size):
-        pool = sorted(drawn[start : start + 6 * size], key=lambda pair: max(map(len, pair[1])))
-        batches += [pool[first : first + size] for first in range(0, len(pool), size)]
-    return [batches[index] for index in random.permutation(len(batches))]
+@dataclass(frozen=True)
+class Sampler:
+    cache: FeatureCache
+    config: ModelConfig
+    vocabulary: Vocabulary
+    recipe: Recipe
+
+    def epoch(self, sets: Sequence[list[Example]], random: np.random.Generator) -> list[list[Showing]]:
+        """Shuffled batches of captions of like length. Their number is the same in every epoch."""
+        examples = repeated(sets, self.recipe)
+        shown = [self._showing(examples[index], random) for index in random.permutation(len(examples))]
+        batches: list[list[Showing]] = []
+        for pool in batched(shown, _POOL * self.recipe.batch_size, strict=False):
+            by_length = sorted(pool, key=lambda showing: max(map(len, showing.sentences)))
+            batches += map(list, batched(by_length, self.recipe.batch_size, strict=False))
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def load(self, shown: Sequence[Showing], random: np.random.Generator) -> Batch:
+        config, tuning = self.config, self.recipe.encoder_learning_rate > 0
+        cells = [sample_cells(config.grid, 0 if tuning else self.recipe.cells, random) for _ in shown]
+        size = config.image_size
+        return self.batch(
+            shown,
+            np.stack([self.cache.features(one.view.key, own) for one, own in zip(shown, cells, strict=True)]),
+            np.stack([one.regions[:, own] for one, own in zip(shown, cells, strict=True)]),
+            np.stack([one.view.read().resized(size, size) for one in shown]) if tuning else np.zeros(0),
+        )
+
+    def batch(self, shown: Sequence[Lesson], features: np.ndarray, regions: np.ndarray, pixels: np.ndarray) -> Batch:
+        length = 2 + max(len(sentence) for one in shown for sentence in one.sentences)
+        words, nouns, numbers = np.full((3, len(shown), len(shown[0].sentences), length), PAD)
+        for row, one in enumerate(shown):
+            for column, sentence in enumerate(one.sentences):
+                words[row, column, : len(sentence) + 2] = START, *self.vocabulary.encode(sentence), END
+                nouns[row, column, 1 : len(sentence) + 1] = [self._class(OBJECT_OF_NOUN.get(w, w)) for w in sentence]
+                for label, position, number in quantities(sentence):
+                    if sentence[position] in NUMERALS and number == one.counts.get(label):
+                        numbers[row, column, position + 1] = self._class(label)
+        tables, wordings = np.stack([one.table for one in shown]), np.array([one.wording for one in shown])
+        return Batch(*map(torch.from_numpy, (features, tables, wordings, words, nouns, numbers, regions, pixels)))
+
+    def _showing(self, example: Example, random: np.random.Generator) -> Showing:
+        config, recipe = self.config, self.recipe
+        view = example.views[random.integers(len(example.views))]
+        objects, size, regions = self._boxes(view.key)
+        wording = 0 if random.random() < recipe.wording_dropout else example.wording
+        chosen = random.choice(len(example.odds), recipe.captions, p=example.odds if wording else example.plain_odds)
+        sentences = [tokenize(example.captions[index])[:_LONGEST] for index in chosen]
+        # All the boxes or none: dropping some while the sentence stays would teach the model not to count them.
+        shown = [] if random.random() < recipe.object_dropout else list(objects)
+        counted = self._counted(example, shown) if not wording else set()
+        if counted and random.random() < _FEWER:
+            own = [found for found in shown if class_name(found.label) in counted]
+            gone = [own[index] for index in random.integers(len(own), size=2)][: random.integers(1, 3)]
+            shown = [found for found in shown if found not in gone]
+        counts = sure_counts(shown, config.count_above)
+        if stated := {label: counts[label] for label in counted if counts[label]}:
+            generated = count_sentence(stated).split()
+            sentences = [(not example.generated and recounted(words, stated)) or generated for words in sentences]
+        return Showing(wording, object_table(shown, size, config)[0], sentences, counts, view, regions)
+
+    def _counted(self, example: Example, shown: Sequence[DetectedObject]) -> set[str]:
+        """The classes whose number the sentence takes from the boxes. A user's own captions are left as they are."""
+        if not self.config.count_above or not (detected := sure_counts(shown, self.config.count_above)):
+            return set()
+        if example.generated:
+            return set(detected) & set(COUNTED)
+        return corroborated(example.captions, detected) if example.wording else set()
+
+    def _boxes(self, key: str) -> tuple[list[DetectedObject], tuple[int, int], np.ndarray]:
+        """Those that the model is given, the picture's size, and the cells that each class covers."""
+        if key not in self._known:
+            objects, size = self.cache.objects(key)
+            read = [objects[index] for index in object_table(objects, size, self.config)[1]]
+            self._known[key] = read, size, _regions(objects, size, self.config)
+        return self._known[key]
+
+    @cached_property
+    def _known(self) -> dict[str, tuple[list[DetectedObject], tuple[int, int], np.ndarray]]:
+        return {}
+
+    def _class(self, label: str) -> int:
+        return self.config.object_labels.index(label) + 1 if label in self.config.object_labels else 0
 
 
-def load_batch(
-    draw: Draw, cache: ObservationCache, config: ModelConfig, recipe: Recipe, random: np.random.Generator
-) -> Batch:
-    inputs, tables, regions = [], [], []
-    words = np.full((len(draw), recipe.captions, max(len(s) for _, sentences in draw for s in sentences)), PAD)
-    for row, (example, sentences) in enumerate(draw):
-        cells = np.arange(config.grid**2)
-        if recipe.encoder_learning_rate:
-            inputs.append(read_picture(example.sample.path).resized(config.image_size, config.image_size))
-        else:
-            cells = random.permutation(cells)[: recipe.cells] if recipe.cells else cells
-            inputs.append(cache.features(example.content)[cells])
-        objects, size = cache.objects(example.content)
-        # Often no boxes at all, and otherwise some missing, so that another detector or none still works.
-        rate = 1 if random.random() < recipe.object_dropout else recipe.object_dropout / 2
-        tables.append(object_table(objects, size, config, set(np.flatnonzero(random.random(len(objects)) < rate)))[0])
-        regions.append(_regions(objects, size, config)[:, cells])
-        for column, sentence in enumerate(sentences):
-            words[row, column, : len(sentence)] = sentence
-    return Batch(*(torch.from_numpy(np.stack(list(array))) for array in (inputs, tables, words, regions)))
+def repeated(sets: Sequence[list[Example]], recipe: Recipe) -> list[Example]:
+    """An epoch's pictures: smaller caption sets come more than once, and so do all if there are few."""
+    largest = max(map(len, sets))
+    once = [
+        example
+        for examples in sets
+        for example in examples * (1 if examples[0].generated else round((largest / len(examples)) ** recipe.balance))
+    ]
+    return once * max(1, round(recipe.least_pictures / len(once)))
+
+
+def sample_cells(grid: int, count: int, random: np.random.Generator) -> np.ndarray:
+    """About `count` cells, one from each block of a coarser grid, or with 0 all of them."""
+    side = math.isqrt(count)
+    if not 0 < side < grid:
+        return np.arange(grid**2)
+    edges = np.arange(side + 1) * grid // side
+    rows, columns = random.integers(edges[:-1], edges[1:], (2, side, side))
+    return (rows.T * grid + columns).ravel()
 
 
 def _regions(objects: Sequence[DetectedObject], size: tuple[int, int], config: ModelConfig) -> np.ndarray:

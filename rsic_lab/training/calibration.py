@@ -5,21 +5,21 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from rsic_core.models.network import CaptionNetwork
 from rsic_core.text import PAD
 from rsic_lab.training.batches import Batch
+from rsic_lab.training.objective import Objective
 
 
 @torch.no_grad()
-def calibrate(network: CaptionNetwork, batches: Iterable[Batch]) -> None:
+def calibrate(model: Objective, batches: Iterable[Batch]) -> None:
     """Shift the confidence's logit by the one number that makes it right on average over held-out captions."""
-    said, true = [], []
+    network, said, true = model.network, [], []
     for batch in batches:
-        thought = network.read(network.remember(batch.inputs.float(), batch.table), batch.words[..., :-1])
-        targets = batch.words[..., 1:, None].expand_as(thought.taken[..., 1:])
-        counted = (targets != PAD) & (thought.taken[..., 1:] > 0)
-        odds = network.decoder.predict(thought.step_outputs[counted]).softmax(-1)
-        said.append(thought.confidence[..., 1:][counted])
+        decoded = network.read(model.encode(batch), batch.words[..., :-1])
+        targets = batch.words[..., 1:, None].expand_as(decoded.taken[..., 1:])
+        counted = (targets != PAD) & (decoded.taken[..., 1:] > 0)
+        odds = network.decoder.predict(decoded.step_outputs[counted]).softmax(-1)
+        said.append(decoded.confidence[..., 1:][counted])
         true.append(odds.gather(1, targets[counted][:, None])[:, 0])
     network.decoder.get_parameter("judge.3.bias").add_(logit_shift(torch.cat(said), torch.cat(true)))
 

@@ -2,8 +2,9 @@
 
 import copy
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+import pickle
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,238 +16,226 @@ from accelerate.utils import broadcast_object_list, send_to_device
 from tqdm import tqdm
 
 from rsic_core.errors import InputError
-from rsic_core.imagery import read_picture
-from rsic_core.models.checkpoint import HASH_LENGTH, Checkpoint
-from rsic_core.models.detector import BUNDLED, Detector
-from rsic_core.models.encoder import Encoder
-from rsic_core.models.familiarity import Familiarity, gist
-from rsic_core.models.features import FeatureExtractor
+from rsic_core.models.checkpoint import FAMILIARITY, Checkpoint
+from rsic_core.models.cores import in_parallel
+from rsic_core.models.encoder import Encoder, load_encoder
+from rsic_core.models.familiarity import Familiarity, mean_feature
 from rsic_core.models.network import CaptionNetwork
-from rsic_core.models.objects import object_table
-from rsic_core.models.runtime import default_device, eager
-from rsic_core.storage import atomic, file_hash, key_of
-from rsic_core.text import Vocabulary
-from rsic_lab.datasets import Sample, load_captions, spread
-from rsic_lab.evaluation.scores import Cider
-from rsic_lab.feature_cache import ObservationCache
-from rsic_lab.training.batches import draw_epoch, examples_of, load_batch
+from rsic_core.models.runtime import default_device
+from rsic_lab.checkpoints import save_arrays, save_description, save_pickled, save_weights
+from rsic_lab.datasets import spread
+from rsic_lab.datasets.captions import name_some
+from rsic_lab.output_folder import claimed
+from rsic_lab.training.batches import Sampler
 from rsic_lab.training.calibration import calibrate
-from rsic_lab.training.folder import claim_folder
+from rsic_lab.training.familiarity import fit_familiarity
 from rsic_lab.training.objective import Objective
-from rsic_lab.training.preparation import fill_cache, fitted_config, start_from, training_samples
-from rsic_lab.training.presets import PRESETS, Recipe, apply_settings
-from rsic_lab.training.validation import Epoch, save_curves, validate
+from rsic_lab.training.plan import Plan, RunOptions, plan_run
+from rsic_lab.training.presets import Recipe
+from rsic_lab.training.rehearsal import PICTURES, Rehearsal
+from rsic_lab.training.tuning import Tuning, start_from
+from rsic_lab.training.validation import Epoch, inputs_of, save_curves, validate
+from rsic_lab.training.views import View
 
+_RESUME = "resume.pt"
 _CALIBRATED_ON = 200  # val pictures of each set
+_ENOUGH_TO_CHOOSE = 30  # val pictures; with fewer, the best epoch would be a matter of luck
 
 
-def train_captioner(
-    data: Sequence[str],
-    out: Path,
-    preset: str | None = None,
-    settings: Sequence[str] = (),
-    init: str | None = None,
-    detector: str | None = BUNDLED,
-) -> None:
-    """Train, or resume. `out` becomes the checkpoint of the best epoch."""
-    Run(data, out, preset, settings, init, detector).train()
+def train_captioner(options: RunOptions) -> None:
+    """Train, or resume. `options.out` becomes the checkpoint of the best epoch."""
+    device, unused = default_device(), DistributedDataParallelKwargs(find_unused_parameters=True)
+    accelerator = Accelerator(cpu=not device.startswith("cuda"), kwargs_handlers=[unused])
+    plan = plan_run(options, device)
+    plan = replace(plan, facts=plan.facts | {"processes": accelerator.num_processes})
+    accelerator.print("\n".join(plan.remarks))
+    run = plan.facts | asdict(plan.checkpoint.config)
+    with claimed(options.out, run=run) if accelerator.is_main_process else nullcontext():
+        done = (options.out / FAMILIARITY).exists() and not (options.out / _RESUME).exists()
+        if broadcast_object_list([done])[0]:  # only the first machine has the folder
+            if accelerator.is_main_process:
+                Checkpoint.open(options.out)  # names a part that is gone
+            accelerator.print(f"{options.out} is already trained.")
+        else:
+            fill_cache(plan, accelerator)
+            sampler = Sampler(plan.cache, plan.checkpoint.config, plan.checkpoint.vocabulary, plan.recipe)
+            Trainer(plan, sampler, Tuning.of(plan, sampler), accelerator).train()
+    accelerator.end_training()
 
 
-class Run:
-    def __init__(
-        self,
-        data: Sequence[str],
-        out: Path,
-        preset: str | None,
-        settings: Sequence[str],
-        init: str | None,
-        weights: str | None,
-    ) -> None:
-        device = default_device()
-        unused = DistributedDataParallelKwargs(find_unused_parameters=True)
-        self.accelerator = accelerator = Accelerator(cpu=not device.startswith("cuda"), kwargs_handlers=[unused])
-        self.source = source = Checkpoint.open(init) if init else None
-        preset = preset or (source.preset if source else "default")
-        config, recipe = PRESETS[preset]
-        if source:
-            config = source.config
-            recipe = replace(recipe, epochs=4, least_pictures=0, learning_rate=recipe.learning_rate / 4)
-        config, self.recipe = config, recipe = apply_settings(config, recipe, settings)
+def fill_cache(plan: Plan, accelerator: Accelerator) -> None:
+    """Each machine fills its own cache, and its processes share the work."""
 
-        sets = [load_captions(location) for location in data]
-        accelerator.print("\n".join(captions.summary() for captions in sets))
-        self.contents = {s: file_hash(s.path) for captions in sets for s in captions.samples if s.split != "test"}
-        self.train_sets = training_samples(sets, self.contents)
-        if replaced := sum(len(captions.split("train")) for captions in sets) - sum(map(len, self.train_sets)):
-            accelerator.print(f"Reviewed captions replace those of {replaced} pictures.")
-        self.val_sets = {
-            captions.name + "'" * [other.name for other in sets[:index]].count(captions.name): (
-                spread(val, recipe.val_pictures),
-                Cider([sample.captions for sample in val]),
-            )
-            for index, captions in enumerate(sets)
-            if len(val := captions.split("val")) > 1
-        }
+    def failure(view: View) -> str | None:
+        try:
+            plan.cache.fill(view.key, view.read)
+        except InputError as error:
+            if isinstance(error.__cause__, OSError) and error.__cause__.errno:  # the disk's fault, not the picture's
+                raise
+            return view.name
+        return None
 
-        if not self.train_sets:
-            raise InputError("There are no pictures in the train split.")
-        if not self.val_sets:
-            accelerator.print("With fewer than two val pictures there is no validation, and the last epoch is kept.")
+    sets = [*plan.train, *(val.examples for val in plan.val.values())]
+    views = [view for examples in sets for example in examples for view in example.views]
+    start = accelerator.local_process_index * len(views) // accelerator.num_processes
+    outcomes = in_parallel(failure, views[start:] + views[:start])
+    bar = tqdm(outcomes, "features", len(views), disable=not accelerator.is_main_process or None)
+    if failures := list(dict.fromkeys(filter(None, bar))):
+        raise InputError(f"{len(failures)} pictures cannot be read, so repair or remove them: {name_some(failures)}.")
 
-        needs_boxes = weights is not None and (config.objects != "none" or recipe.grounding_loss)
-        detector = Detector(weights, device) if weights and needs_boxes else None
-        self.tuned = source.tuned_encoder if source else None
-        encoder = FeatureExtractor(config, self.tuned, device)
-        self.cache = ObservationCache(encoder, detector)
-        sentences = (caption for samples in self.train_sets for sample in samples for caption in sample.captions)
-        few = sum(map(len, self.train_sets)) < 1000  # in a small set, a word seen once is worth learning
-        vocabulary = (source.vocabulary if source else Vocabulary()).extended(
-            sentences, 1 if few else recipe.min_count, recipe.vocabulary_cap
-        )
-        self.checkpoint = Checkpoint(out.name, out, fitted_config(config, encoder, detector), vocabulary, preset)
-        self.facts = {
-            "data": [captions.name for captions in sets],
-            "content": key_of([(content, s.split, s.captions) for s, content in self.contents.items()]),
-            "detector": detector and detector.hash,
-            "init": source and source.hash,
-            "processes": accelerator.num_processes,
-            **asdict(recipe),
-        }
-        if accelerator.is_main_process:
-            claim_folder(out, self.facts | asdict(self.checkpoint.config))
-        fill_cache(self.cache, self.contents, accelerator)
+
+@dataclass(frozen=True)
+class _State:
+    """What a run has after an epoch."""
+
+    objective: Objective
+    average: Objective  # of the weights, which is what is validated and saved
+    best: Objective
+    optimizer: torch.optim.Optimizer
+    history: list[Epoch]
+
+    @property
+    def parts(self) -> tuple[Any, ...]:
+        return self.objective, self.average, self.best, self.optimizer
+
+    def save(self, path: Path) -> None:
+        stored = {"parts": [part.state_dict() for part in self.parts], "history": list(map(asdict, self.history))}
+        save_pickled(path, stored)
+
+    def restore(self, stored: dict[str, Any]) -> None:
+        for part, saved in zip(self.parts, stored["parts"], strict=True):
+            part.load_state_dict(saved)
+        self.history.extend(Epoch(**epoch) for epoch in stored["history"])
+
+
+@dataclass(frozen=True)
+class Trainer:
+    plan: Plan
+    sampler: Sampler
+    tuning: Tuning | None
+    accelerator: Accelerator
 
     def train(self) -> None:
-        accelerator, recipe, checkpoint = self.accelerator, self.recipe, self.checkpoint
-        resume, finished = checkpoint.folder / "resume.pt", checkpoint.folder / "familiarity.safetensors"
-        found = [
-            finished.exists(),
-            torch.load(resume, "cpu") if accelerator.is_main_process and resume.exists() else None,
-        ]
-        done, state = broadcast_object_list(found)  # only the first machine has the folder
-        if done:
-            accelerator.print(f"{checkpoint.folder} is already trained.")
-            return
-
-        objective = self._objective().to(accelerator.device)
-        average = copy.deepcopy(objective).requires_grad_(False).eval()
-        best, optimizer = copy.deepcopy(average.network), _optimizer(objective, recipe)
-        parts: tuple[Any, ...] = objective, average, best, optimizer
-        history: list[Epoch] = []
-        if state:
-            for part, saved in zip(parts, state["parts"], strict=True):
-                part.load_state_dict(saved)
-            history = [Epoch(**epoch) for epoch in state["history"]]
-            accelerator.print(f"Resuming after epoch {len(history)}.")
-        parallel = accelerator.prepare(objective)
-        self.examples = [
-            examples_of(samples, self.contents, checkpoint.vocabulary, recipe) for samples in self.train_sets
-        ]
-        inputs = partial(self._inputs, encoder=average.encoder)
-        measure = partial(validate, average.network, checkpoint.vocabulary, self.val_sets, inputs)
-        if self.source and self.val_sets and not history and accelerator.is_main_process:
-            print(f"Before tuning: {measure(math.nan).on_val}", flush=True)
-
-        for epoch in range(len(history), recipe.epochs):
-            loss = self._epoch(epoch, parallel, average, optimizer)
-            if accelerator.is_main_process:
-                history.append(measure(loss))
-                print(f"Epoch {epoch + 1}/{recipe.epochs}: {history[-1]}", flush=True)
-                self._save(history, average, best)
-                with atomic(resume) as file:
-                    saved = [part.state_dict() for part in parts]
-                    torch.save({"parts": saved, "history": [asdict(entry) for entry in history]}, file)
+        plan, accelerator, state = self.plan, self.accelerator, self._first_state()
+        resume, leads = plan.checkpoint.folder / _RESUME, accelerator.is_main_process
+        measure = partial(validate, plan, state.average)
+        if before := (measure(math.nan) if plan.source and plan.val and leads else None):
+            print(f"Before tuning: {before.on_val}", flush=True)
+        if stored := broadcast_object_list([_read_state(resume) if leads else None])[0]:
+            state.restore(stored)
+            accelerator.print(f"Resuming after epoch {len(state.history)}.")
+        parallel = accelerator.prepare(state.objective)
+        for epoch in range(len(state.history), plan.recipe.epochs):
+            loss = self._epoch(epoch, parallel, state)
+            if leads:
+                state.history.append(measure(loss))
+                print(f"Epoch {epoch + 1}/{plan.recipe.epochs}: {state.history[-1]}", flush=True)
+                if self._best_epoch(state.history) == epoch + 1:
+                    state.best.load_state_dict(state.average.state_dict())
+                self._save(state)
+                state.save(resume)
             accelerator.wait_for_everyone()
-        if accelerator.is_main_process:
-            self._calibrate(best.cpu())  # not from the saved weights, which a stopped run may have shifted already
-            checkpoint.save_familiarity(self._familiarity())
+        if leads:
+            self._finish(state)
+            if self.tuning:
+                kept = state.history[self._best_epoch(state.history) - 1]
+                print("\n".join(self.tuning.report(state.best, before, kept)))
             resume.unlink()
-        accelerator.end_training()
 
-    def _objective(self) -> Objective:
-        checkpoint = self.checkpoint
-        torch.manual_seed(self.recipe.seed)
+    def _first_state(self) -> _State:
+        checkpoint, recipe = self.plan.checkpoint, self.plan.recipe
+        torch.manual_seed(recipe.seed)
         network = CaptionNetwork(checkpoint.config, len(checkpoint.vocabulary))
-        if self.source:
-            start_from(network, self.source)
-        encoder = Encoder(checkpoint.config, self.tuned) if self.recipe.encoder_learning_rate else None
-        return Objective(network, encoder, checkpoint.vocabulary, self.recipe)
+        if self.plan.source:
+            start_from(network, self.plan.source)
+        encoder = self._encoder() if recipe.encoder_learning_rate else None
+        objective = Objective(network, encoder, recipe).to(self.accelerator.device)
+        average = copy.deepcopy(objective).requires_grad_(False).eval()
+        return _State(objective, average, copy.deepcopy(average), _optimizer(objective, recipe), [])
 
-    def _epoch(
-        self, epoch: int, objective: torch.nn.Module, average: Objective, optimizer: torch.optim.Optimizer
-    ) -> float:
-        accelerator, recipe = self.accelerator, self.recipe
-        draws = draw_epoch(self.examples, recipe, np.random.default_rng([recipe.seed, epoch]))
+    def _encoder(self) -> Encoder:
+        config, source = self.plan.checkpoint.config, self.plan.source
+        return load_encoder(
+            config.encoder, config.image_size, config.pretrained, source.tuned_encoder if source else None
+        )
+
+    def _epoch(self, epoch: int, parallel: torch.nn.Module, state: _State) -> float:
+        accelerator, recipe = self.accelerator, self.plan.recipe
+        draws = self.sampler.epoch(self.plan.train, np.random.default_rng([recipe.seed, epoch]))
         count = math.ceil(len(draws) / accelerator.num_processes)
         draws = (draws * accelerator.num_processes)[accelerator.process_index :: accelerator.num_processes][:count]
         random = np.random.default_rng([recipe.seed, epoch, accelerator.process_index + 1])
         torch.manual_seed(int(random.integers(1 << 62)))
-        objective.train()
+        parallel.train()
         total, steps = 0.0, count * recipe.epochs
         bar = tqdm(draws, f"epoch {epoch + 1}", leave=False, disable=not accelerator.is_main_process or None)
         for step, draw in enumerate(bar, epoch * count):
             factor = min(1, (step + 1) / min(100, steps / 10)) * (1 + math.cos(math.pi * step / steps)) / 2
-            for group in optimizer.param_groups:
+            for group in state.optimizer.param_groups:
                 group["lr"] = group["peak"] * (factor if recipe.schedule == "cosine" else 1)
-            batch = load_batch(draw, self.cache, self.checkpoint.config, recipe, random)
-            loss = objective(send_to_device(batch, accelerator.device))
+            loss = parallel(send_to_device(self.sampler.load(draw, random), accelerator.device))
             accelerator.backward(loss)
-            if not torch.nn.utils.clip_grad_norm_(objective.parameters(), 1.0).isfinite():
+            if self.tuning and (rehearsed := self.tuning.rehearsal_batch(random)):
+                accelerator.backward(recipe.rehearsal * parallel(send_to_device(rehearsed, accelerator.device)))
+            if not torch.nn.utils.clip_grad_norm_(parallel.parameters(), 1.0).isfinite():
                 raise InputError(f"Training diverged in epoch {epoch + 1}: lower learning_rate.")
-            optimizer.step()
-            optimizer.zero_grad()
-            for kept, current in zip(average.parameters(), objective.parameters(), strict=True):
+            state.optimizer.step()
+            state.optimizer.zero_grad()
+            for kept, current in zip(state.average.parameters(), parallel.parameters(), strict=True):
                 kept.lerp_(current.detach(), 1 - min(recipe.averaging, step / (step + 10)))
             total += loss.item()
         return total / count
 
-    def _inputs(self, sample: Sample, encoder: Encoder | None = None) -> tuple[np.ndarray, np.ndarray]:
-        config, content = self.checkpoint.config, self.contents[sample]
-        if encoder:
-            pixels = read_picture(sample.path).resized(config.image_size, config.image_size)
-            features = eager(encoder)(pixels[None])[0][0]
-        else:
-            features = self.cache.features(content)
-        return features, object_table(*self.cache.objects(content), config)[0]
+    def _best_epoch(self, history: list[Epoch]) -> int:
+        if sum(len(val.samples) for val in self.plan.val.values()) < _ENOUGH_TO_CHOOSE:
+            return len(history)
+        return max((epoch.score, number) for number, epoch in enumerate(history, 1))[1]
 
-    def _save(self, history: list[Epoch], average: Objective, best: CaptionNetwork) -> None:
-        checkpoint = self.checkpoint
-        _, best_epoch = max((epoch.score, number) for number, epoch in enumerate(history, 1))
-        if best_epoch == len(history):
-            best.load_state_dict(average.network.state_dict())
-            inherited = Encoder(checkpoint.config, self.tuned) if self.tuned and not average.encoder else None
-            checkpoint.save_weights(best, average.encoder or inherited)
-        trained_on = {self.contents[sample][:HASH_LENGTH] for samples in self.train_sets for sample in samples}
-        record = self.facts | {"best_epoch": best_epoch, "history": [asdict(epoch) for epoch in history]}
-        checkpoint.save_description(trained_on | (self.source.trained_on() if self.source else set()), record)
-        save_curves(history, checkpoint.folder / "curves.png")
+    def _save(self, state: _State) -> None:
+        plan, history = self.plan, state.history
+        inherits = plan.source and plan.source.tuned_encoder and not state.best.encoder
+        save_weights(plan.checkpoint, state.best.network, self._encoder() if inherits else state.best.encoder)
+        record = plan.facts | {"best_epoch": self._best_epoch(history), "history": list(map(asdict, history))}
+        save_description(plan.checkpoint, plan.trained_on, record)
+        save_curves(history, plan.checkpoint.folder / "curves.png")
 
-    def _calibrate(self, network: CaptionNetwork) -> None:
-        """On val, whose captions are all drawn alike. A tuned encoder has no cached features, and is left as it is."""
-        config, vocabulary = self.checkpoint.config, self.checkpoint.vocabulary
-        held_out = [sample for samples, _ in self.val_sets.values() for sample in spread(samples, _CALIBRATED_ON)]
-        if config.decoder != "rethinking" or config.confidence != "calibrated":
-            return
-        if len(held_out) < _CALIBRATED_ON // 4 or self.recipe.encoder_learning_rate:
-            return
-        recipe = replace(self.recipe, consensus=0, least_pictures=0, cells=0, object_dropout=0)
-        random = np.random.default_rng(0)
-        draws = draw_epoch([examples_of(held_out, self.contents, vocabulary, recipe)], recipe, random)
-        calibrate(network, (load_batch(draw, self.cache, config, recipe, random) for draw in draws))
-        self.checkpoint.save_weights(network)
+    def _finish(self, state: _State) -> None:
+        """From the run's own state, and not from the saved weights, which a stopped run may have shifted already."""
+        plan, best = self.plan, state.best.cpu()
+        held_out = [example for val in plan.val.values() for example in spread(val.examples, _CALIBRATED_ON)]
+        if plan.checkpoint.config.calibrated and len(held_out) >= _CALIBRATED_ON // 4:
+            recipe = replace(plan.recipe, least_pictures=0, cells=0, object_dropout=0, wording_dropout=0)
+            sampler, random = replace(self.sampler, recipe=recipe), np.random.default_rng(0)
+            calibrate(best, (sampler.load(draw, random) for draw in sampler.epoch([held_out], random)))
+        if plan.recipe.rehearsal and not best.encoder:
+            self._rehearsal().save(plan.checkpoint)
+        save_arrays(plan.checkpoint, FAMILIARITY, asdict(self._familiarity(best)))
+        self._save(state)
 
-    def _familiarity(self) -> Familiarity:
-        checkpoint = self.checkpoint
-        encoder = (
-            Encoder(checkpoint.config, checkpoint.tuned_encoder).eval() if self.recipe.encoder_learning_rate else None
+    def _rehearsal(self) -> Rehearsal:
+        sets = self.plan.train
+        weights = np.sqrt([len(examples) / (1 + 9 * examples[0].generated) for examples in sets])
+        shares = np.ceil(PICTURES * weights / weights.sum()).astype(int)
+        own = Rehearsal.of(
+            [e for examples, n in zip(sets, shares, strict=True) for e in spread(examples, n)], self.sampler
         )
-        seen = [spread(samples, 5000) for samples in self.train_sets]
-        groups = seen, [samples for samples, _ in self.val_sets.values()] or seen
+        return self.tuning.earlier.joined(own) if self.tuning and self.tuning.earlier else own
+
+    def _familiarity(self, best: Objective) -> Familiarity:
+        plan = self.plan
+        seen = [spread(examples, 5000) for examples in plan.train]
         train, val = (
-            np.stack([gist(self._inputs(s, encoder)[0]) for samples in group for s in samples]) for group in groups
+            np.stack([mean_feature(inputs_of(plan, best, e.views[0])[0]) for examples in group for e in examples])
+            for group in (seen, [val.examples for val in plan.val.values()] or seen)
         )
-        fitted = Familiarity.fit(train, val)
-        return fitted.joined(known) if self.source and (known := self.source.familiarity()) else fitted
+        return fit_familiarity(train, val, plan.source.familiarity() if plan.source else None)
+
+
+def _read_state(path: Path) -> dict[str, Any] | None:
+    try:
+        return torch.load(path, "cpu") if path.exists() else None
+    except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+        raise InputError(f"{path} is damaged: remove it to train from the first epoch again.") from error
 
 
 def _optimizer(objective: Objective, recipe: Recipe) -> torch.optim.Optimizer:

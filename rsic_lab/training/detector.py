@@ -1,7 +1,9 @@
 """Trains the detector with Ultralytics' trainer, on crops of any YOLO-layout data set."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +12,16 @@ import torch
 from torch.nn import functional as F
 
 from rsic_core.errors import InputError
-from rsic_core.models.detector import Detector
+from rsic_core.hashing import file_hash, key_of
+from rsic_core.models.detector import Detector, load_detector
 from rsic_core.models.runtime import default_device
 from rsic_core.models.ultralytics_setup import USER_CONFIG_DIR, YOLO, process_unchanged
-from rsic_core.storage import atomic, file_hash, key_of
+from rsic_lab.checkpoints import save_pickled
 from rsic_lab.datasets import CaptionSet, load_captions
 from rsic_lab.datasets.boxes import BoxSet, load_boxes
+from rsic_lab.output_folder import claimed
 from rsic_lab.training.crops import CROP
 from rsic_lab.training.detector_data import crop_name, joined_by_name, read_trust, write_crop_set
-from rsic_lab.training.folder import claim_folder
 from rsic_lab.training.precision import mixed_precision
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
@@ -42,33 +45,55 @@ def train_detector(
         if not all(any(len(sample.classes) for sample in split) for split in (own.train, own.val)):
             raise InputError(f"{source} needs labelled boxes in both its train and its val split.")
     sets = [load_captions(source) for source in captioned]
-    teacher = Detector(init, default_device()) if init else None
+    print(*(own.summary(source) for source, own in zip(data, boxes, strict=True)), sep="\n")
+    for captions in sets:
+        print(captions.summary())
+    teacher = load_detector(init, default_device()) if init else None
     content = key_of(
         boxes[0].names,
         [(file_hash(s.path), s.classes.tolist(), s.boxes.tolist()) for own in boxes for s in (*own.train, *own.val)],
         [(file_hash(s.path), s.captions) for captions in sets for s in captions.split("train")],
     )
-    claim_folder(
-        out, {"data": content, "init": teacher and teacher.hash, "epochs": epochs, "crops": crops, "seed": seed}
-    )
-    out = out.resolve()
-    if sets and not teacher:
-        teacher = Detector(_round(boxes, sets, None, out / "first", epochs, crops, seed + 1), default_device())
-    return _round(boxes, sets, teacher, out, epochs, crops, seed)
+    run = {"data": content, "init": teacher and teacher.hash, "epochs": epochs, "crops": crops, "seed": seed}
+    with claimed(out := out.resolve(), run=run):
+        if sets and not teacher:
+            teacher = load_detector(_round(boxes, sets, None, out / "first", epochs, crops, seed + 1), default_device())
+        return _round(boxes, sets, teacher, out, epochs, crops, seed)
 
 
 def _round(
     boxes: list[BoxSet], sets: list[CaptionSet], teacher: Detector | None, out: Path, epochs: int, crops: int, seed: int
 ) -> Path:
-    spec, last, weights = out / "crops/data.yaml", out / "yolo/weights/last.pt", out / "detector.pt"
-    if weights.exists():
-        return weights
-    if not spec.exists():
-        write_crop_set(boxes, sets, teacher, crops, spec, seed)
-    trust = read_trust(spec)
+    spec, weights = out / "crops/data.yaml", out / "detector.pt"
+    if not weights.exists():
+        if not spec.exists():
+            write_crop_set(boxes, sets, teacher, crops, spec, seed)
+        if (epochs_done := _resumable(out / "yolo", spec, epochs)) < epochs:
+            _fit(spec, teacher, out, epochs, seed, resume=epochs_done > 0)
+        _save_bare(out / "yolo/weights/last.pt", weights)  # the rate has fallen to 0, so the last epoch is the one
+    return weights
+
+
+def _resumable(folder: Path, spec: Path, epochs: int) -> int:
+    """The epochs that are done. Ultralytics' state names the run's folder, so it is told where that is now."""
+    if not (last := folder / "weights/last.pt").exists():
+        return 0
+    try:
+        with process_unchanged():
+            state = YOLO(last).ckpt
+    except Exception as error:  # unpickling a cut-off file fails in many ways
+        raise InputError(f"{last} is damaged: remove it to train from the first epoch again.") from error
+    if state["epoch"] == -1:  # how it marks a finished run
+        return epochs
+    state["train_args"] |= {"save_dir": str(folder), "project": str(folder.parent), "data": str(spec)}
+    save_pickled(last, state)
+    return state["epoch"] + 1
+
+
+def _fit(spec: Path, teacher: Detector | None, out: Path, epochs: int, seed: int, resume: bool) -> None:
+    trust, threads = read_trust(spec), torch.get_num_threads()
     for font in ("Arial.ttf", "Arial.Unicode.ttf"):  # the trainer would download these, for plots that are off
         (USER_CONFIG_DIR / font).touch()
-    threads, resume = torch.get_num_threads(), last.exists()
 
     def prepare(trainer: Any) -> None:
         torch.set_num_threads(threads)
@@ -76,24 +101,30 @@ def _round(
         network.criterion, network.loss = network.init_criterion(), partial(_loss, network, trust)
         _spare_slow_gradients(network.model[0])
 
+    peak, steps = 5e-4 if teacher else 1.2e-3, count()
+
+    def anneal(trainer: Any) -> None:
+        """Ultralytics lowers the rate once an epoch, which leaves a run of few epochs at a high one."""
+        done = (trainer.start_epoch + next(steps) / len(trainer.train_loader)) / epochs
+        for group in trainer.optimizer.param_groups:
+            group["lr"] = peak * (1 + math.cos(math.pi * done)) / 2
+
+    start = teacher.path if teacher else Path(__file__).with_name("detector.yaml")
     with process_unchanged():
-        model = YOLO(
-            last if resume else teacher.path if teacher else Path(__file__).with_name("detector.yaml"), "detect"
-        )
+        model = YOLO(out / "yolo/weights/last.pt" if resume else start, "detect")
         if not resume and not teacher:
             model.add_callback("on_pretrain_routine_end", _start_from_imagenet)
         model.add_callback("on_train_start", prepare)
+        model.add_callback("on_train_batch_start", anneal)
         model.train(
             data=str(spec), project=str(out), name="yolo", exist_ok=True, resume=resume, pretrained=bool(teacher),
             seed=seed, epochs=epochs, imgsz=CROP, batch=16, nbs=16, amp=False, plots=False,
-            optimizer="AdamW", lr0=8e-4 if teacher else 1.2e-3, lrf=0.02, cos_lr=True, weight_decay=0.01, cls=1.0,
+            optimizer="AdamW", lr0=peak, weight_decay=0.01, cls=1.0,
             warmup_epochs=epochs / 15, warmup_bias_lr=0, mosaic=0, scale=0.15, translate=0.05, flipud=0.5, hsv_h=0.04,
         )  # fmt: skip
-    _save_bare(out / "yolo/weights/best.pt", weights)
-    return weights
 
 
-def _loss(network: Any, trust: Mapping[str, list[float]], batch: dict[str, Any], preds: object = None) -> Any:
+def _loss(network: Any, trust: Mapping[str, list[float]], batch: Any, preds: object = None) -> Any:
     """Ultralytics' loss, with each "no object of this class here" weighted by the crop's trust in that."""
     pixels, criterion = batch["img"].contiguous(memory_format=torch.channels_last), network.criterion
     with mixed_precision(pixels.device):
@@ -137,5 +168,4 @@ def _save_bare(source: Path, target: Path) -> None:
     network = YOLO(source).model.half()
     network.args, network.pt_path = {"task": "detect", "imgsz": CROP}, None
     network.yaml.pop("yaml_file", None)
-    with atomic(target) as partial, partial.open("wb") as file:
-        torch.save({"model": network, "train_args": network.args}, file)
+    save_pickled(target, {"model": network, "train_args": network.args})

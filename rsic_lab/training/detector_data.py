@@ -8,9 +8,9 @@ import numpy as np
 import yaml
 from tqdm import tqdm
 
+from rsic_core.files import read_json, write_file, write_json
 from rsic_core.models.detector import Detector
 from rsic_core.models.objects import class_name
-from rsic_core.storage import read_json, write_json, write_text
 from rsic_lab.datasets import CaptionSet
 from rsic_lab.datasets.boxes import BoxSample, BoxSet
 from rsic_lab.training.car_parks import cut_out_cars
@@ -53,20 +53,20 @@ def write_crop_set(
     labels = [class_name(name) for name in names]
     borrowed = label_by_captions(captioned, teacher, names)
     share = round(count * (0.45 if teacher else 0.3)) if borrowed else 0
-    parts = {"labelled": draw_crops([own.train for own in boxes], count - share, 0.1, random)}
+    parts = {"labelled": draw_crops([own.train for own in boxes], count - share, 0.3, random)}
     if share:
-        parts["captioned"] = draw_crops([borrowed], share, 0.55, random)
+        parts["captioned"] = draw_crops([borrowed], share, 0.7, random)
     if "ship" in labels:
         ashore = {number for number, label in enumerate(labels) if label in _ASHORE}
         parts["labelled"] = with_quays(parts["labelled"], labels.index("ship"), ashore, random)
     if CAR in labels and (cars := cut_out_cars([s for own in boxes for s in own.train], labels.index(CAR))):
         parts = {name: with_car_parks(crops, labels.index(CAR), cars, random) for name, crops in parts.items()}
-    trust = {}
+    trust: dict[str, Sequence[float]] = {}
     for name, crops in parts.items():
         trust |= _write(crops, folder / "train" / name, random)
     _write(draw_crops([own.val for own in boxes], max(8, count // 50), 0.1, random), folder / "val", random)
     write_json(folder / "trust.json", trust)
-    write_text(spec, yaml.safe_dump({"train": "train", "val": "val/images", "names": names}))
+    write_file(spec, yaml.safe_dump({"train": "train", "val": "val/images", "names": names}))
 
 
 def read_trust(spec: Path) -> dict[str, list[float]]:

@@ -1,77 +1,101 @@
 """The training loss: eq. 25, and the terms that make attention and confidence mean something."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rsic_core.models.decoders import Thought
+from rsic_core.models.attention import Memory
+from rsic_core.models.decoders import DecoderOutput
 from rsic_core.models.encoder import Encoder
 from rsic_core.models.network import CaptionNetwork
 from rsic_core.models.objects import CLASS
-from rsic_core.text import OBJECT_OF_NOUN, PAD, Vocabulary
+from rsic_core.text import PAD
 from rsic_lab.training.batches import Batch
 from rsic_lab.training.precision import mixed_precision
 from rsic_lab.training.presets import Recipe
 
+_TINY = 1e-8
+
 
 class Objective(nn.Module):
-    word_classes: Tensor
-
-    def __init__(
-        self, network: CaptionNetwork, encoder: Encoder | None, vocabulary: Vocabulary, recipe: Recipe
-    ) -> None:
+    def __init__(self, network: CaptionNetwork, encoder: Encoder | None, recipe: Recipe) -> None:
         super().__init__()
         self.network, self.encoder, self.recipe = network, encoder, recipe
-        numbers = {label: number for number, label in enumerate(network.config.object_labels, 1)}
-        classes = [numbers.get(OBJECT_OF_NOUN.get(word, word), 0) for word in vocabulary.words]
-        self.register_buffer("word_classes", torch.tensor(classes), persistent=False)
 
     def forward(self, batch: Batch) -> Tensor:
         with mixed_precision(batch.words.device):
-            return self._loss(batch)
+            return torch.stack(list(self.terms(batch).values())).sum()
 
-    def _loss(self, batch: Batch) -> Tensor:
+    def encode(self, batch: Batch) -> Memory:
+        features = batch.features.to(self.network.words.weight.dtype)
+        if self.encoder and len(batch.pixels):
+            features = with_tuned(features, self.encoder.eval()(batch.pixels))
+        return self.network.encode(features, batch.table, batch.wording)
+
+    def terms(self, batch: Batch) -> dict[str, Tensor]:
+        """Each is weighted, and a mean over the batch's words."""
         recipe, network = self.recipe, self.network
-        features = self.encoder.eval()(batch.inputs) if self.encoder else batch.inputs.float()
         real = batch.words[..., 1:] != PAD
-        thought = network.read(network.remember(features, batch.table), batch.words[..., :-1])
-        thought = Thought(*(field[real] for field in thought))  # each (words, ...)
-        targets = batch.words[..., 1:][real]
-        loss = F.cross_entropy(network.decoder.predict(thought.output), targets)
+        decoded = network.read(self.encode(batch), batch.words[..., :-1])
+        decoded = DecoderOutput(*(field[real] for field in decoded))  # each (words, ...)
+        targets, pictures, cells = batch.words[..., 1:][real], real.nonzero()[:, 0], batch.features.shape[1]
+        terms = {"word": F.cross_entropy(network.decoder.predict(decoded.output), targets)}
         if recipe.ponder_loss:
-            loss = loss + recipe.ponder_loss * ponder_cost(thought).mean()  # eq. 25
-        if network.config.decoder == "rethinking" and network.config.confidence == "calibrated":
-            loss = loss + self._step_losses(thought, targets)
+            terms["ponder"] = recipe.ponder_loss * ponder_cost(decoded).mean()  # eq. 25
+        if network.config.calibrated:
+            terms |= self._step_terms(decoded, targets)
+        if recipe.entropy_loss:
+            excess = (look_entropy(decoded.maps[..., :cells], network.config.grid) - recipe.entropy_cap).relu()
+            terms["entropy"] = recipe.entropy_loss * (excess[:, 0] + (excess * decoded.weights[:, 1:]).sum(1)).mean()
         if recipe.grounding_loss:
-            loss = loss + recipe.grounding_loss * self._grounding(thought, targets, real.nonzero()[:, 0], batch)
-        return loss
+            nouns, numbers = batch.nouns[..., 1:][real], batch.numbers[..., 1:][real]
+            missed = pointing_cost(decoded, batch.regions[pictures, nouns])
+            if network.config.objects == "tokens":
+                counted = (batch.table[pictures, :, CLASS] == numbers[:, None]) & (numbers[:, None] > 0)
+                missed = missed + counting_cost(decoded, counted, network.config.glances)
+            terms["grounding"] = recipe.grounding_loss * missed / len(targets)
+        return terms
 
-    def _step_losses(self, thought: Thought, targets: Tensor) -> Tensor:
+    def _step_terms(self, decoded: DecoderOutput, targets: Tensor) -> dict[str, Tensor]:
         """Each step guesses the word, and its confidence predicts the probability that it gives the true one."""
-        taken = thought.taken[:, 1:]
+        taken = decoded.taken[:, 1:]
         word, step = taken.nonzero().T
-        surprise = F.cross_entropy(
-            self.network.decoder.predict(thought.step_outputs[word, step]), targets[word], reduction="none"
-        )
+        guesses = self.network.decoder.predict(decoded.step_outputs[word, step])
+        surprise = F.cross_entropy(guesses, targets[word], reduction="none")
         with torch.autocast(targets.device.type, enabled=False):  # CUDA's autocast refuses this loss
-            calibration = F.binary_cross_entropy(thought.confidence[word, step + 1], (-surprise.detach()).exp())
-        return self.recipe.step_loss * (surprise / taken.sum(1)[word]).sum() / len(targets) + calibration
-
-    def _grounding(self, thought: Thought, targets: Tensor, pictures: Tensor, batch: Batch) -> Tensor:
-        """A noun should look inside its class's boxes, and at their tokens as much as at the grid."""
-        classes = self.word_classes[targets]
-        inside = batch.regions[pictures, classes]  # (words, cells)
-        named = inside.any(1)
-        attention = (thought.weights[:, 1:, None] * thought.maps).sum(1)[named] + 1e-8
-        on_cells, on_objects = attention.tensor_split([inside.shape[1]], 1)
-        share = (on_cells * inside[named]).sum(1)
-        if self.network.config.objects == "tokens":
-            tokens = batch.table[pictures[named], :, CLASS] == classes[named, None]
-            share = torch.where(tokens.any(1), (share * (on_objects * tokens).sum(1) + 1e-16).sqrt(), share)
-        return -share.log().sum() / len(targets)
+            calibration = F.binary_cross_entropy(decoded.confidence[word, step + 1], (-surprise.detach()).exp())
+        steps = self.recipe.step_loss * (surprise / taken.sum(1)[word]).sum() / len(targets)
+        return {"steps": steps, "confidence": calibration}
 
 
-def ponder_cost(thought: Thought) -> Tensor:
+def with_tuned(features: Tensor, tuned: Tensor) -> Tensor:
+    """Cached features, with the first encoder's part replaced."""
+    return torch.cat([tuned, features[..., tuned.shape[-1] :].to(tuned.dtype)], -1)
+
+
+def ponder_cost(decoded: DecoderOutput) -> Tensor:
     """Eq. 24 without its factor. N(t) has no gradient."""
-    order = torch.arange(1, thought.taken.shape[-1] + 1, device=thought.taken.device)
-    return thought.taken.sum(-1) - 1 + (thought.taken * order * (1 - thought.confidence)).sum(-1)
+    order = torch.arange(1, decoded.taken.shape[-1] + 1, device=decoded.taken.device)
+    return decoded.taken.sum(-1) - 1 + (decoded.taken * order * (1 - decoded.confidence)).sum(-1)
+
+
+def look_entropy(maps: Tensor, grid: int) -> Tensor:
+    """1 is flat. Each of a sample of cells stands for an equal part of the grid."""
+    shares = (maps + _TINY) / (maps + _TINY).sum(-1, keepdim=True)
+    return (math.log(grid**2 / maps.shape[-1]) - (shares * shares.log()).sum(-1)) / math.log(max(2, grid**2))
+
+
+def pointing_cost(decoded: DecoderOutput, inside: Tensor) -> Tensor:
+    """A noun's map should lie in its class's boxes. `inside` is (words, cells)."""
+    named = inside.any(1)
+    heat = (decoded.weights[named, 1:, None] * decoded.maps[named, :, : inside.shape[1]]).sum(1) + _TINY
+    return -((heat * inside[named]).sum(1) / heat.sum(1)).log().sum()
+
+
+def counting_cost(decoded: DecoderOutput, counted: Tensor, glances: bool) -> Tensor:
+    """A number's first full look should go to the boxes that it counts. `counted` is (words, slots)."""
+    numbers, look = counted.any(1), min(int(glances), decoded.maps.shape[1] - 1)
+    on_boxes = decoded.maps[numbers, look, decoded.maps.shape[2] - counted.shape[1] :]
+    return -((on_boxes * counted[numbers]).sum(1) + _TINY).log().sum()

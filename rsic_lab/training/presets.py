@@ -1,35 +1,55 @@
 """Named models with the way each is trained, and changes to them from the command line."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, get_args, get_origin
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Interval
 
 from rsic_core.errors import InputError
-from rsic_core.models.config import ModelConfig
+from rsic_core.models.config import Count, ModelConfig, Share, Weight
+
+Amount = Annotated[int, Ge(0)]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: int = 7
-    seed: int = 0
-    batch_size: int = 32  # pictures, for each process
-    captions: int = 2  # drawn for each picture in an epoch
-    consensus: float = 1.0  # a caption is drawn by its CIDEr against its picture's captions, to this power
-    balance: float = 0.6  # a smaller set is repeated by its size ratio to this power
-    least_pictures: int = 1000  # in an epoch; fewer are repeated, or a new model would get too few steps to learn
-    learning_rate: float = 2e-3
+    epochs: Count = 8
+    seed: Amount = 0
+    batch_size: Count = 32  # pictures, for each process
+    captions: Count = 2  # drawn for each picture in an epoch
+    consensus: Weight = 1.0  # a caption is drawn by its CIDEr against its picture's captions, to this power
+    balance: Weight = 0.5  # a smaller set is repeated by its size ratio to this power
+    least_pictures: Amount = 1000  # in an epoch; fewer are repeated, or a model would get too few steps to learn
+    views: Amount = 3000  # turned, zoomed and tinted copies, for each set; at most four of a picture
+    counting_crops: Count = 400  # for each counted class of each box set
+    learning_rate: Weight = 2e-3
     schedule: Literal["cosine", "constant"] = "cosine"
-    weight_decay: float = 0.05
-    averaging: float = 0.99  # decay of the running average of the weights, which is what is saved
-    encoder_learning_rate: float = 0.0  # above 0, the encoder is tuned
-    cells: int = 64  # each batch sees a random sample of the grid; 0 is all of it
-    step_loss: float = 0.5  # each step's own guess at the word
-    ponder_loss: float = 0.0  # mu times lambda, eqs. 24 and 25
-    grounding_loss: float = 1.5  # an object's noun should look at that object's detected boxes
-    object_dropout: float = 0.3
-    min_count: int = 3
-    vocabulary_cap: int = 15_000
-    val_pictures: int = 500  # of each set, each epoch
+    weight_decay: Weight = 0.05
+    averaging: Share = 0.99  # decay of the running average of the weights, which is what is saved
+    encoder_learning_rate: Weight = 0.0  # above 0, the encoder is tuned
+    cells: Amount = 64  # each batch sees a sample of the grid; 0 is all of it
+    step_loss: Weight = 0.5  # each step's own guess at the word
+    ponder_loss: Weight = 0.0  # mu times lambda, eqs. 24 and 25
+    grounding_loss: Weight = 1.0  # a noun should look inside its class's boxes, and a number at the boxes themselves
+    entropy_loss: Weight = 0.3  # on a look's entropy above the cap
+    entropy_cap: Annotated[float, Interval(ge=0, le=1)] = 0.55
+    object_dropout: Share = 0.15  # of the pictures come without boxes
+    wording_dropout: Share = 0.35  # of the pictures come without their set's wording
+    rehearsal: Weight = 1.0  # of earlier pictures in a fine-tune; with 0, a model stores none either
+    min_count: Amount = 3
+    vocabulary_cap: Amount = 15_000
+    val_pictures: Count = 250  # of each set, each epoch
+
+
+def for_tuning(recipe: Recipe) -> Recipe:
+    return replace(
+        recipe,
+        epochs=4,
+        batch_size=16,
+        least_pictures=recipe.least_pictures // 2,
+        learning_rate=recipe.learning_rate / 4,
+    )
 
 
 _AS_PUBLISHED = Recipe(
@@ -37,18 +57,32 @@ _AS_PUBLISHED = Recipe(
     consensus=0,
     balance=0,
     least_pictures=0,
+    views=0,
     schedule="constant",
     weight_decay=0,
     averaging=0,
     cells=0,
     step_loss=0,
     grounding_loss=0,
+    entropy_loss=0,
     object_dropout=0,
+    rehearsal=0,
     min_count=1,
 )
 
 PRESETS = {
-    "default": (ModelConfig(length_exponent=0.6), Recipe()),
+    "default": (
+        ModelConfig(
+            coarse_encoder="vit_base_patch32_clip_quickgelu_224.openai",
+            decoder="wordwise",
+            glance=True,
+            no_return=8,
+            max_objects=16,
+            count_above=0.5,
+            length_exponent=0.6,
+        ),
+        Recipe(),
+    ),
     "rethinking-paper": (
         ModelConfig(
             encoder="vgg16.tv_in1k",
@@ -88,57 +122,23 @@ SWITCHES = {
     "A2": ["decoder=standard", "max_steps=1", "ponder_loss=0"],
     "A3": ["attention=multihead"],
     "A4": ["attention=additive"],
+    "one-look": ["max_steps=1", "glance=false"],
     "no-objects": ["objects=none", "max_objects=0"],
     "no-importance": ["importance=false"],
     "tune-encoder": ["encoder_learning_rate=1e-5"],
 }
-_DERIVED = ("grid", "feature_size", "object_labels")
-_AT_LEAST_ONE = (
-    "epochs",
-    "batch_size",
-    "captions",
-    "val_pictures",
-    "width",
-    "heads",
-    "max_steps",
-    "max_words",
-    "beam_size",
-    "image_size",
-)
-_BELOW_ONE = ("dropout", "epsilon", "averaging", "object_dropout")
+_DERIVED = ("grid", "feature_size", "coarse_feature_size", "object_labels", "wordings")
 
 
 def apply_settings(config: ModelConfig, recipe: Recipe, settings: Sequence[str]) -> tuple[ModelConfig, Recipe]:
     """Each setting is a switch or `name=value` for a field of either dataclass."""
-    kinds = {field.name: field.type for field in fields(config) + fields(recipe) if field.name not in _DERIVED}
+    from rsic_core.validation import validated  # pydantic would double the time of `rsic --help`
+
+    model_values, recipe_values = asdict(config), asdict(recipe)
+    names = [name for name in model_values | recipe_values if name not in _DERIVED]
     for setting in (part for given in settings for part in SWITCHES.get(given, [given])):
         name, _, text = setting.partition("=")
-        if name not in kinds:
-            raise InputError(f"There is no setting {name}: choose from {', '.join([*SWITCHES, *kinds])}.")
-        change = {name: _parse(name, kinds[name], text)}
-        if hasattr(config, name):
-            config = replace(config, **change)
-        else:
-            recipe = replace(recipe, **change)
-    if config.width % config.heads:
-        raise InputError(f"The width, {config.width}, must be a multiple of the heads, {config.heads}.")
-    return config, recipe
-
-
-def _parse(name: str, kind: Any, text: str) -> Any:
-    if kind is str:
-        return text
-    if kind is bool or get_origin(kind) is Literal:
-        choices = {str(choice).lower(): choice for choice in get_args(kind) or (True, False)}
-        if text.lower() not in choices:
-            raise InputError(f"{name} must be one of {', '.join(choices)}.")
-        return choices[text.lower()]
-    low, high = int(name in _AT_LEAST_ONE), 1 if name in _BELOW_ONE else float("inf")
-    try:
-        if low <= (value := kind(text)) < high:
-            return value
-    except ValueError:
-        pass
-    raise InputError(
-        f"{name} must be {'an integer' if kind is int else 'a number'} of at least {low}{' and below 1' * (high == 1)}."
-    )
+        if name not in names:
+            raise InputError(f"There is no setting {name}: choose from {', '.join([*SWITCHES, *names])}.")
+        (model_values if name in model_values else recipe_values)[name] = text
+    return validated(ModelConfig, model_values), validated(Recipe, recipe_values)

@@ -14,7 +14,8 @@ from rsic_core.imagery import read_picture
 from rsic_core.models.cores import in_parallel
 from rsic_core.models.detector import Detector
 from rsic_core.models.objects import class_name
-from rsic_core.text import named_objects, tokenize
+from rsic_core.text import tokenize
+from rsic_lab.counts import named_objects
 from rsic_lab.datasets import CaptionSet, Sample, spread
 from rsic_lab.datasets.boxes import BoxSample
 
@@ -33,8 +34,8 @@ _HINTS = {
     "storage tank": re.compile(r"industr|factor"),
 }
 _ZOOMS = (0.5, 1, 2)
-_BELIEF = {"named": 0.35, "unnamed car": 0.45}
-_PICTURES_A_GROUP, _PICTURES_WITHOUT_OBJECTS = 200, 1200
+_BELIEF = {"named": 0.5, "unnamed car": 0.6}
+_PICTURES_A_GROUP, _PICTURES_WITHOUT_OBJECTS = 150, 1200
 
 
 def label_by_captions(sets: Sequence[CaptionSet], teacher: Detector | None, names: Sequence[str]) -> list[BoxSample]:

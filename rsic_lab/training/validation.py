@@ -1,21 +1,24 @@
 """What is measured after each epoch, and its curves."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
 
 import numpy as np
+import torch
 from matplotlib.figure import Figure
 
-from rsic_core.models.network import CaptionNetwork, NextWord, Remember
+from rsic_core.files import atomic
+from rsic_core.models.network import CaptionNetwork, DecodeGraph, EncodeGraph
+from rsic_core.models.objects import object_table
 from rsic_core.models.runtime import eager
-from rsic_core.models.search import SearchOptions, beam_search
-from rsic_core.storage import atomic
-from rsic_core.text import Vocabulary
-from rsic_lab.datasets import Sample
+from rsic_core.models.search import Hypothesis, NetworkGraphs, SearchOptions, beam_search
 from rsic_lab.evaluation.maps import map_entropy
-from rsic_lab.evaluation.scores import Cider
+from rsic_lab.training.examples import Example
+from rsic_lab.training.objective import Objective, with_tuned
+from rsic_lab.training.plan import Plan
+from rsic_lab.training.views import View
 
 _BATCH = 32
 
@@ -41,28 +44,37 @@ class Epoch:
         return f"loss {self.loss:.3f}" + f" | {self.on_val}" * bool(self.cider)
 
 
-def validate(
-    network: CaptionNetwork,
-    vocabulary: Vocabulary,
-    sets: Mapping[str, tuple[Sequence[Sample], Cider]],
-    inputs: Callable[[Sample], tuple[np.ndarray, np.ndarray]],
-    loss: float,
-) -> Epoch:
-    config, cells = network.config, network.config.grid**2
-    graphs = eager(Remember(network).eval()), eager(NextWord(network).eval())
+def eager_graphs(network: CaptionNetwork) -> NetworkGraphs:
+    return NetworkGraphs(eager(EncodeGraph(network).eval()), eager(DecodeGraph(network).eval()), network.config)
+
+
+def inputs_of(plan: Plan, model: Objective, view: View) -> tuple[np.ndarray, np.ndarray]:
+    """A picture's features and object table, as the model that is being trained sees them."""
+    config, features = plan.checkpoint.config, plan.cache.features(view.key)
+    if model.encoder:
+        tuned = eager(model.encoder)(view.read().resized(config.image_size, config.image_size)[None])[0][0]
+        features = with_tuned(torch.from_numpy(features), torch.from_numpy(tuned)).numpy()
+    return features, object_table(*plan.cache.objects(view.key), config)[0]
+
+
+def search(plan: Plan, model: Objective, examples: Sequence[Example], wording: str | None) -> Iterator[Hypothesis]:
+    graphs, options = eager_graphs(model.network), SearchOptions.of(plan.checkpoint.config, wording)
+    for batch in batched(examples, _BATCH, strict=False):
+        features, tables = zip(*(inputs_of(plan, model, example.views[0]) for example in batch), strict=True)
+        yield from beam_search(graphs, np.stack(features, dtype=np.float32), np.stack(tables), options)
+
+
+def validate(plan: Plan, model: Objective, loss: float) -> Epoch:
+    config, vocabulary = plan.checkpoint.config, plan.checkpoint.vocabulary
     scores, steps, entropies = {}, [], []
-    for name, (samples, cider) in sets.items():
+    for name, val in plan.val.items():
         captions = []
-        for batch in batched(samples, _BATCH, strict=False):
-            features, tables = zip(*map(inputs, batch), strict=True)
-            for found in beam_search(
-                *graphs, np.stack(features, dtype=np.float32), np.stack(tables), SearchOptions.of(config)
-            ):
-                captions.append(" ".join(vocabulary.words[word] for word in found.words))
-                steps += [int(trace.taken.sum()) - 1 for trace in found.traces]
-                entropies += [map_entropy(trace.maps[0, :cells]) for trace in found.traces]
-        scores[name] = float(cider(captions, [sample.captions for sample in samples]).mean())
-    if not sets:
+        for found in search(plan, model, val.examples, val.wording):
+            captions.append(" ".join(vocabulary.words[word] for word in found.words))
+            steps += [int(trace.taken.sum()) - 1 for trace in found.traces]
+            entropies += [map_entropy(trace.maps[0, : config.grid**2]) for trace in found.traces]
+        scores[name] = float(val.cider(captions, [sample.captions for sample in val.samples]).mean())
+    if not plan.val:
         return Epoch(loss, {}, [], 0)
     shares = np.bincount(steps, minlength=config.max_steps + 1) / len(steps)
     return Epoch(loss, scores, shares.tolist(), float(np.mean(entropies)))

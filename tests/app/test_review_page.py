@@ -9,11 +9,11 @@ import psutil
 import pytest
 from fixtures import colour_set
 from playwright.sync_api import expect
-from serving import running_app
+from serving import add_latency, running_app
 
 from rsic_lab.evaluation.run import Evaluation
-
-expect.set_options(timeout=30_000)
+from rsic_lab.review.labels import Answer, own_answer
+from rsic_lab.review.store import Store
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +145,7 @@ def test_a_public_app_opens_no_store_and_keeps_visitors_apart(tiny_model, run, t
 
 
 def test_an_idle_try_out_and_its_uploads_are_erased_while_the_app_runs(tiny_model, run, tmp_path, new_page):
-    brief = "from rsic_app import review, server\nreview._IDLE_SECONDS = server._UPLOAD_LIFETIME = 5"
+    brief = "from rsic_app import desks, server\ndesks.IDLE_SECONDS = server._UPLOAD_LIFETIME = 5"
     with running_app(tmp_path, "--model", tiny_model, "--host", "127.0.0.1", prelude=brief, SPACE_ID="a/b") as app:
         page = new_page(f"{app.url}/review")
         page.locator("input[type=file]").set_input_files(run.parent / "data" / "0.png")
@@ -156,7 +156,7 @@ def test_an_idle_try_out_and_its_uploads_are_erased_while_the_app_runs(tiny_mode
             time.sleep(0.2)
         assert not kept(app)
         page.reload()
-        expect(page.get_by_text("Nothing to review yet")).to_be_visible()
+        expect(page.get_by_text("Your earlier try-out has been erased")).to_be_visible()
 
 
 def test_a_zip_and_a_run_of_predictions_are_filtered_and_judged(tiny, tiny_model, tmp_path, new_page):
@@ -186,3 +186,66 @@ def test_a_zip_and_a_run_of_predictions_are_filtered_and_judged(tiny, tiny_model
         expect(place(page)).to_contain_text("1 of 6")
         page.get_by_label("Scene class").select_option("blue")
         expect(page.locator(".form li").first).to_have_text("a blue field is here")
+
+
+class TestLabelsAreWhatWasMeant:
+    @pytest.fixture(scope="class")
+    def app(self, tmp_path_factory, tiny_model):
+        folder = tmp_path_factory.mktemp("meant")
+        rows = [{"file": f"{n}.png", "caption": "one two three"} for n in range(6)]
+        (folder / "said.json").write_text(json.dumps(rows))
+        Evaluation(
+            str(colour_set(folder / "data", 0, 6)), folder / "run", model=str(folder / "said.json"), skip=["java"]
+        ).run()
+        with running_app(folder, "--model", tiny_model, "--runs", folder / "run", "--store", folder / "store") as app:
+            app.store = Store.open(folder / "store")
+            yield app
+
+    @pytest.fixture
+    def enter(self, app, new_page, request):
+        def enter():
+            page = new_page(f"{app.url}/review")
+            page.get_by_label("Your name").fill(name)
+            page.keyboard.press("Enter")
+            expect(place(page)).to_contain_text("1 of 6")
+            add_latency(page, 300)
+            return page
+
+        name = request.node.name[:50]
+        enter.answers = lambda: [own_answer(app.store, item, name) for item in (1, 2, 3)]
+        return enter
+
+    def test_keys_typed_ahead_reach_the_next_item_whole(self, enter):
+        page = enter()
+        page.keyboard.press("c")
+        page.keyboard.press("ArrowRight")
+        page.keyboard.type("3ntoo few\nw")
+        expect(place(page)).to_contain_text("3 of 6")
+        assert enter.answers() == [Answer("correct"), Answer("wrong", [(1, "count")], note="too few"), Answer()]
+
+    def test_a_double_click_judges_once_and_an_unedited_caption_is_no_correction(self, enter):
+        page = enter()
+        page.keyboard.type("e\n")
+        page.get_by_role("button", name="w Wrong", exact=True).dblclick()
+        expect(place(page)).to_contain_text("2 of 6")
+        page.keyboard.press("j")
+        expect(place(page)).to_contain_text("3 of 6")
+        assert enter.answers() == [Answer("wrong"), Answer(), Answer()]
+
+    def test_changing_a_filter_keeps_the_focus(self, enter):
+        page = enter()
+        page.get_by_label("Order").focus()
+        page.get_by_label("Order").select_option("scene")
+        page.keyboard.press("Tab")
+        expect(place(page)).to_contain_text("2.png")
+        page.keyboard.type("cars")
+        expect(page.get_by_label("word", exact=True)).to_have_value("cars")
+        assert enter.answers() == [Answer()] * 3
+
+    def test_a_second_tab_does_not_erase_the_firsts_work(self, enter):
+        first, second = enter(), enter()
+        first.keyboard.press("m")
+        expect(first.locator(".saved")).to_have_text("Saved")
+        second.keyboard.press("w")
+        expect(second.locator(".status.error")).to_contain_text("changed in another tab")
+        assert enter.answers()[0] == Answer(item_tags=["missed object"])

@@ -7,6 +7,7 @@ import sys
 import httpx
 import pytest
 from fixtures import free_port
+from hub_stand_in import listing, stand_in
 from playwright.sync_api import expect
 from serving import running_app
 
@@ -27,9 +28,10 @@ def staged(tmp_path_factory):
 
 
 def test_a_teams_reviews_survive_a_wiped_disk(staged, tiny, tiny_model, tmp_path, new_page):
-    def session(disk):
+    def session(disk, hub):
         (disk := tmp_path / disk).mkdir()
         options = {"prelude": MOUNT.format(str(tmp_path / "data")), "RSIC_RECORDS": str(tmp_path / "data/reviews")}
+        options |= {"HF_ENDPOINT": hub, "RSIC_BUCKET": "someone/bucket/reviews", "RSIC_BUCKET_TOKEN": "token"}
         return running_app(disk, "--host", "127.0.0.1", "--model", tiny_model, cwd=staged, **options, **SPACE)
 
     def log_in(url):
@@ -39,19 +41,23 @@ def test_a_teams_reviews_survive_a_wiped_disk(staged, tiny, tiny_model, tmp_path
         page.goto(f"{url}/review")
         return page
 
-    with session("first") as app:
+    arrived = listing(tmp_path / "data/reviews")
+    with stand_in(arrived) as hub, session("first", hub) as app:
         page = log_in(app.url)
         page.get_by_text("Try it on the examples").click()
         expect(page.locator(".form header")).to_contain_text("1 of 10", timeout=30_000)
         page.keyboard.press("c")
         expect(page.locator(".form header")).to_contain_text("2 of 10")
         app.process.kill()
-    with session("second") as app:
+    with stand_in(arrived) as hub, session("second", hub) as app:
         expect(log_in(app.url).locator(".form header")).to_contain_text("1 of 9 · dense_houses.jpg", timeout=30_000)
 
 
-def test_a_team_is_refused_without_lasting_storage(staged, tmp_path):
-    script = f"{MOUNT.format('/elsewhere')}from rsic_cli import main\nraise SystemExit(main())"
+@pytest.mark.parametrize(("mounted", "message"), [(False, "mount a bucket"), (True, "RSIC_BUCKET_TOKEN")])
+def test_a_team_is_refused_without_lasting_storage(staged, tmp_path, mounted, message):
+    script = (
+        f"{MOUNT.format(str(tmp_path) if mounted else '/elsewhere')}from rsic_cli import main\nraise SystemExit(main())"
+    )
     done = subprocess.run(
         [sys.executable, "-c", script, "app", "--host", "127.0.0.1", "--port", str(free_port())],
         cwd=staged,
@@ -61,5 +67,5 @@ def test_a_team_is_refused_without_lasting_storage(staged, tmp_path):
         timeout=60,
     )
     assert done.returncode == 2
-    assert "mount a bucket" in done.stderr
+    assert message in done.stderr
     assert not (tmp_path / "reviews").exists()

@@ -101,3 +101,55 @@ for name in {bundled_models()}:
     print(Captioner.load(name, device="onnx").explain("assets/examples/forest.jpg").model.name)"""
     done = python("-c", script, env=os.environ | {"HF_HOME": str(tmp_path)})
     assert done.stdout.split() == bundled_models(), done.stderr
+
+
+@pytest.fixture
+def caption(tiny_model, capsys):
+    def run(*arguments):
+        main(["caption", "--json", "--model", str(tiny_model), *map(str, arguments)])
+        return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    return run
+
+
+def test_tiling_bands_and_wording_are_as_the_flags_say(folder, caption, tiny):
+    scene, small = folder / "c.tif", folder / "a.png"
+    assert [len(caption(scene, *flags)[0]["tiles"]) for flags in ([], ["--tile-size", 100])] == [2, 22]
+    assert len(caption(small, "--tile-size", 64)[0]["tiles"]) == 1
+    assert caption(scene, "--whole")[0]["words"] == json.loads(tiny.explain(scene).to_json())["words"]
+    swapped = json.loads(tiny.explain(noise(seed=1)[..., ::-1], wording="terse").to_json())
+    assert caption(small, "--bands", 3, 2, 1, "--wording", "terse")[0]["words"] == swapped["words"]
+
+
+def test_a_rerun_restores_a_deleted_geojson_and_a_long_name_is_kept_apart(folder, caption, tmp_path):
+    for ending in "12":
+        Image.fromarray(noise()).save(folder / f"{'é' * 122}{ending}.png")
+    first = caption(folder, "--out", out := tmp_path / "out")
+    assert len(list(out.glob("é*.json"))) == 2
+    content = (geojson := next(out.glob("*.geojson"))).read_bytes()
+    geojson.unlink()
+    assert caption(folder, "--out", out) == first
+    assert geojson.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train --data a --out b --captioned c",
+        "train --data a --out b --crops 5",
+        "train --data a --out b --preset detector --set epochs=1",
+        "train --data a --out b --preset detector --detector none",
+        "evaluate --data a --out b --model c.csv --wording none",
+        "evaluate --data a --out b --against-detector none",
+        "deploy a/b --gallery c --model d",
+    ],
+)
+def test_an_option_that_does_not_apply_is_refused(command, capsys):
+    assert main(command.split()) == 2
+    assert f"{command.split()[-2]} would have no effect" in capsys.readouterr().err
+
+
+def test_the_detector_says_that_it_trains_in_one_process(monkeypatch, capsys):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert main(["train", "--preset", "detector", "--data", "a", "--out", "b"]) == 2
+    assert "not torchrun" in capsys.readouterr().err

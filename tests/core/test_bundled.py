@@ -6,7 +6,7 @@ from affine import Affine
 from fixtures import EXAMPLES, example, real_data, write_tiff
 from PIL import Image, ImageDraw
 
-from rsic_core.storage import ASSETS
+from rsic_core.paths import ASSETS
 from rsic_lab.datasets import load_captions
 from rsic_lab.evaluation.scores import Cider
 from rsic_lab.evaluation.steps import StepStatistics
@@ -14,13 +14,18 @@ from rsic_lab.evaluation.steps import StepStatistics
 
 def test_the_default_model_scores_well_with_varied_steps_and_maps(bundled):
     samples = load_captions(real_data("UCM_captions")).split("val")
-    results, steps = list(bundled.explain_many(sample.path for sample in samples)), StepStatistics()
+    results, steps = (
+        list(
+            bundled.explain_many((sample.path for sample in samples), options=bundled.options(wording="UCM_captions"))
+        ),
+        StepStatistics(),
+    )
     references = [sample.captions for sample in samples]
     assert Cider(references)([result.caption for result in results], references).mean() >= 3.5
     for result in results:
         steps.add_caption(result)
-    assert max(steps.summary()["histogram"]) <= 0.7
-    assert steps.summary()["map_distance"] >= 0.2
+    assert max(steps.summary().histogram) <= 0.7
+    assert steps.summary().map_distance >= 0.2
     empty = [
         not result.objects
         for sample, result in zip(samples, results, strict=True)

@@ -1,32 +1,20 @@
-import copy
+from dataclasses import replace
 
-import cv2
 import numpy as np
 import pyproj
 import pytest
 from affine import Affine
 from fixtures import EXAMPLES, noise, write_tiff
+from planted import Planted, white_rectangles
 
 from rsic_core import InputError
 from rsic_core.imagery import Raster
 from rsic_core.imagery.tiles import tile_grid, tile_size_for
-from rsic_core.models.objects import DetectedObject
-
-
-def white_rectangles(picture):
-    """A detector whose right answer is known."""
-    stats = cv2.connectedComponentsWithStats((picture.pixels.min(2) == 255).astype(np.uint8))[2][1:].tolist()
-    return [
-        DetectedObject("plane", 0.9, (x, y, x + w, y + h), w / picture.width, h / picture.height)
-        for x, y, w, h, _ in stats
-    ]
 
 
 @pytest.fixture
 def planted(tiny):
-    captioner = copy.copy(tiny)
-    captioner.detector = white_rectangles
-    return captioner
+    return replace(tiny, detector=Planted(white_rectangles))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -94,3 +82,28 @@ def test_geojson_agrees_with_pyproj_and_tiles_follow_the_ground(planted, tmp_pat
         to_wgs84.transform(*(transform @ corner)) for corner in ((240, 40), (240, 70), (290, 70), (290, 40), (240, 40))
     ]
     np.testing.assert_allclose(features[2]["geometry"]["coordinates"][0], expected, rtol=0, atol=1e-7)
+
+
+def tile_rings(captioner, path, crs, transform, tile_size):
+    write_tiff(path, noise(128, 256), crs=crs, transform=transform)
+    features = captioner.explain_scene(path, tile_size).to_geojson()["features"]
+    tiles = [feature["geometry"] for feature in features if feature["properties"]["kind"] == "tile"]
+    return [geometry and np.array(geometry["coordinates"][0]) for geometry in tiles]
+
+
+@pytest.mark.parametrize(
+    ("west", "step", "span"),
+    [(241.7, 1 / 2560, (-118.3, -118.2)), (-180, 360 / 256, (-180, 180)), (179.9, 1 / 1280, (179.9, 180.1))],
+)
+def test_longitudes_lie_on_the_map_and_a_polygon_keeps_its_width(planted, tmp_path, west, step, span):
+    (ring,) = tile_rings(planted, tmp_path / "a.tif", "EPSG:4326", Affine(step, 0, west, 0, -step / 2, 45), 256)
+    assert abs(ring[:4, 0].mean()) <= 180
+    assert np.ptp(ring[:, 0]) == pytest.approx(span[1] - span[0])
+    assert (ring[:, 0].min() - span[0] + 180) % 360 == pytest.approx(180)
+
+
+@pytest.mark.parametrize(("crs", "half"), [("ESRI:54009", 18e6), ("+proj=geos +h=35785831 +ellps=WGS84", 5.5e6)])
+def test_a_tile_with_a_corner_off_the_earth_has_no_geometry(planted, tmp_path, crs, half):
+    transform = Affine(half / 128, 0, -half, 0, -half / 160, half / 2.5)
+    rings = tile_rings(planted, tmp_path / "a.tif", crs, transform, 64)
+    assert [ring is not None for ring in rings] == [False, True, True, False] * 2

@@ -1,19 +1,20 @@
 import http.server
 import threading
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
-from fixtures import example, python
+from fixtures import example, noise, python
 
 from rsic_core import InputError
 from rsic_core.imagery import read_picture
 from rsic_core.models.config import ModelConfig
-from rsic_core.models.detector import DOTA, Detector
+from rsic_core.models.detector import DOTA, load_detector
 from rsic_core.models.objects import CLASS, DetectedObject, object_table
 from rsic_core.models.ultralytics_setup import YOLO, process_unchanged
-from rsic_core.storage import ASSETS, cache_folder
+from rsic_core.paths import ASSETS, cache_folder
 
 
 def predict(path, pixels, **options):
@@ -44,7 +45,7 @@ def test_other_kinds_of_weights_give_ultralytics_best_box(kind, tmp_path):
             module.momentum = 1.0  # one pass sets the batch norms, so that an untrained network's boxes vary
         model.model.train()(torch.tensor(pixels).permute(2, 0, 1)[None] / 255)
         model.save(path)
-    best = max(Detector(path, "onnx")(read_picture(pixels), 1e-5), key=lambda item: item.confidence)
+    best = max(load_detector(path, "onnx")(read_picture(pixels), 1e-5), key=lambda item: item.confidence)
     theirs = predict(path, pixels, conf=1e-5)
     assert best.confidence == pytest.approx(theirs.conf[0].item(), rel=1e-2)
     np.testing.assert_allclose(best.box, theirs.xyxy[0].numpy().clip(0, [192, 128] * 2), atol=0.5)
@@ -61,10 +62,10 @@ def test_named_weights_are_downloaded_and_a_failure_leaves_nothing(tmp_path, mon
             if content:
                 (tmp_path / DOTA).write_bytes(content)
             with pytest.raises(InputError, match="could not be downloaded"):
-                Detector(DOTA, "onnx")
+                load_detector(DOTA, "onnx")
             assert not cached.exists()
         (tmp_path / DOTA).write_bytes(weights)
-        assert "plane" in Detector(DOTA, "onnx").labels
+        assert "plane" in load_detector(DOTA, "onnx").labels
     finally:
         server.shutdown()
         cached.unlink(missing_ok=True)
@@ -77,7 +78,7 @@ def test_weights_cannot_run_code(tmp_path):
 
     torch.save({"model": Touch()}, tmp_path / "bad.pt")
     with pytest.raises(InputError, match="cannot be loaded"):
-        Detector(tmp_path / "bad.pt", "onnx")
+        load_detector(tmp_path / "bad.pt", "onnx")
     assert not (tmp_path / "touched").exists()
 
 
@@ -103,3 +104,9 @@ def test_the_table_is_keyed_by_class_name_and_truncated():
     assert read == [1, 2]
     assert table[:, CLASS].tolist() == [2, 1]
     np.testing.assert_allclose(table[0], [0.05, 0.2, 0.1, 0.4, 0.5, 2, 0.02], rtol=1e-6)
+
+
+def test_no_object_is_cut_however_many_there_are(tiny):
+    centres = np.indices((30, 30)).reshape(2, -1).T * 20 + 10
+    rows = np.hstack([centres, np.tile([12, 12, 0, 0.9, 9], (900, 1))]).astype(np.float32)
+    assert len(replace(tiny.detector, graph=lambda _: [rows])(read_picture(noise(600, 600)))) == 900

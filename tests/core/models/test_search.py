@@ -3,31 +3,28 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
-from fixtures import tiny_network
+from fixtures import encoded, tiny_network
 
-from rsic_core.models.network import NextWord, Remember
-from rsic_core.models.runtime import eager
 from rsic_core.models.search import SearchOptions, beam_search
 from rsic_core.text import END, START
+from rsic_lab.training.validation import eager_graphs
 
 
 def search(network, features, beam, max_words=4, exponent=1.0, prefix=()):
     options = SearchOptions(beam, 4, 0.1, max_words, exponent)
     tables = np.zeros((len(features), 5, 7), np.float32)
-    return beam_search(eager(Remember(network)), eager(NextWord(network)), features, tables, options, prefix)
+    return beam_search(eager_graphs(network), features, tables, options, prefix)
 
 
 def pictures(count, seed):
-    return np.random.default_rng(seed).normal(size=(count, 16, 96)).astype(np.float32)
+    return np.random.default_rng(seed).normal(size=(count, 16, 192)).astype(np.float32)
 
 
 @torch.no_grad()
 def forced(network, features, words):
-    thought = network.read(
-        network.remember(torch.tensor(features[None]), torch.zeros(1, 5, 7)), torch.tensor([[[START, *words]]])
-    )
-    log_probabilities = network.decoder.predict(thought.output)[0, 0].log_softmax(-1)
-    return log_probabilities[range(len(words) + 1), [*words, END]].sum().item(), thought
+    decoded = network.read(encoded(network, torch.tensor(features[None])), torch.tensor([[[START, *words]]]))
+    log_probabilities = network.decoder.predict(decoded.output)[0, 0].log_softmax(-1)
+    return log_probabilities[range(len(words) + 1), [*words, END]].sum().item(), decoded
 
 
 @pytest.mark.parametrize(("seed", "exponent"), list(product(range(4), [0.0, 1.0, 2.0])))
@@ -45,10 +42,10 @@ def test_each_picture_keeps_its_own_beams_maps_alone_and_in_a_batch(seed):
     network, features = tiny_network(seed=seed), pictures(6, seed)
     for one, found in zip(features, search(network, features, 3, 8), strict=True):
         assert found.words == search(network, one[None], 3, 8)[0].words
-        thought = forced(network, one, found.words)[1]
+        decoded = forced(network, one, found.words)[1]
         for t, trace in enumerate(found.traces):
             np.testing.assert_allclose(
-                trace.weights[1:] @ trace.maps, thought.weights[0, 0, t, 1:] @ thought.maps[0, 0, t], atol=1e-4
+                trace.weights[1:] @ trace.maps, decoded.weights[0, 0, t, 1:] @ decoded.maps[0, 0, t], atol=1e-4
             )
 
 

@@ -19,13 +19,17 @@ def test_a_file_name_stays_text_and_a_notebook_shows_the_same_viewer(tiny, new_p
     expect(frame.locator(".word .text")).to_have_text(result.caption.split())
 
 
-def test_the_page_sums_and_scales_maps_as_python_does(bundled, new_page, tmp_path):
-    result = bundled.explain(EXAMPLES / "storage_tanks.jpg")
+def test_the_page_sums_and_scales_maps_as_python_does(tiny, new_page, tmp_path):
+    result = tiny.explain(EXAMPLES / "storage_tanks.jpg")
     result.save(tmp_path / "a.html")
     page = new_page((tmp_path / "a.html").as_uri())
-    maps = page.evaluate("result.words.map((word) => [...viewsOf(word, result.grid).at(-1).map])")
+    maps = page.evaluate("""async () => {
+        const { viewsOf } = await import("#viewer/steps.js");
+        const { words, grid } = JSON.parse(document.getElementById("result").textContent);
+        return words.map((word) => [...viewsOf(word, grid).at(-1).map]);
+    }""")
     np.testing.assert_allclose(maps, [word.heatmap.ravel() for word in result.words], rtol=2e-3, atol=1e-7)
-    assert page.evaluate("HOTTEST") == HOTTEST
+    assert page.evaluate("import('#viewer/heat.js').then((heat) => heat.HOTTEST)") == HOTTEST
 
 
 def test_a_model_that_ignores_its_attention_is_shown_to(new_page, tmp_path):
@@ -38,3 +42,10 @@ def test_a_model_that_ignores_its_attention_is_shown_to(new_page, tmp_path):
     expect(page.locator(".now")).to_contain_text("100% of this word came without looking")
     expect(page.locator(".reason")).to_contain_text("It did not look")
     assert len(step_figure(result).axes[0].images) == len(result.words)
+
+
+def test_a_figure_embeds_truetype_and_says_whose_sentence_it_is(tiny):
+    result = replace(tiny.explain(EXAMPLES / "forest.jpg", "two cafés"), cautions=["It costs $1 or $^."])
+    assert b"/Type3" not in (pdf := result.to_bytes("pdf"))
+    assert b"/FontFile2" in pdf
+    assert step_figure(result).axes[0].get_title("left") == "Model tiny, a typed sentence\nIt costs $1 or $^."

@@ -4,17 +4,24 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from fixtures import colour_set, noise, python
+from fixtures import box_set, colour_set, noise, python
 from PIL import Image
+from planted import white_rectangles
 
 from rsic_cli import main
 from rsic_core import InputError
+from rsic_core.hashing import file_hash
 from rsic_core.imagery import read_picture
-from rsic_core.storage import file_hash
-from rsic_lab.datasets import load_captions
-from rsic_lab.datasets.boxes import BoxSample, BoxSet
+from rsic_core.models.objects import DetectedObject
+from rsic_lab.datasets import Sample, load_captions
+from rsic_lab.datasets.boxes import BoxSample, BoxSet, load_boxes
 from rsic_lab.evaluation.attention import deletion_falls, pointing
+from rsic_lab.evaluation.counting import counting
+from rsic_lab.evaluation.detection import detection_scores
+from rsic_lab.evaluation.predictions import read_predictions
 from rsic_lab.evaluation.run import Evaluation
+from rsic_lab.evaluation.steps import StepStatistics
+from rsic_lab.training.counting import count_sentence
 
 
 @pytest.fixture
@@ -51,8 +58,8 @@ def test_predictions_are_scored_and_stay_text_in_the_report(data, tmp_path):
     path = predictions(data, lambda entries: [entries[0] | {"caption": "<script>x</script>"}, *entries[1:]])
     evaluation = Evaluation(str(data), tmp_path / "out", model=path, skip=["java", "retrieval"])
     metrics = evaluation.run()
-    assert metrics["ROUGE_L"] == pytest.approx(5 / 6)
-    assert metrics["baselines"]["copied_from_training"] == pytest.approx(5 / 6)
+    assert metrics.scores["ROUGE_L"] == pytest.approx(5 / 6)
+    assert metrics.baselines.copied_from_training == pytest.approx(5 / 6)
     report = (tmp_path / "out" / "report.html").read_text()
     assert "&lt;script&gt;" in report
     assert "<script>" not in report
@@ -60,10 +67,139 @@ def test_predictions_are_scored_and_stay_text_in_the_report(data, tmp_path):
         evaluation.run()
 
 
-def test_missing_extra_and_repeated_ids_are_named(data, tmp_path):
-    path = predictions(data, lambda entries: [*entries[1:], entries[1], {"image_id": 99, "caption": "x"}])
-    with pytest.raises(InputError, match=r"1 missing \(6.png\); 1 not in this split \(99\); 1 repeated \(7.png\)"):
-        Evaluation(str(data), tmp_path / "out", model=path).run()
+def evaluate(data, *arguments, out="out"):
+    command = ["evaluate", "--data", data, "--out", data.parent / out, *arguments, "--skip", "java", "retrieval"]
+    status = main(list(map(str, command)))
+    return status or json.loads((data.parent / out / "metrics.json").read_text())
+
+
+def test_strange_and_repeated_ids_and_a_null_caption_are_named(data, capsys):
+    assert evaluate(data, "--model", predictions(data, lambda e: [*e, e[1], {"image_id": 99, "caption": "x"}])) == 2
+    assert "1 not in this set (99); 1 repeated (7.png)" in capsys.readouterr().err
+    assert evaluate(data, "--model", predictions(data, lambda e: [e[0] | {"caption": None}])) == 2
+    assert "record 1, needs one caption, as text, for the picture 6.png" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.jsonl", '[{"file": "b.png", "caption": "a field", "confidence": 0.5}]'),
+        ("a.json", '[{"image_id": 7.0, "caption": "a  field", "confidence": 0.5}]'),
+        ("a.csv", "\ufeffFile;Reference;Caption;Confidence\r\nC:\\set\\b.png;no;a field;0,5\r\n"),
+        (
+            "a.jsonl",
+            '{"file": "x", "error": "no"}\n'
+            '{"file": "/in/b.png", "caption": "a field", "words": [{"probability": 0.25}, {"probability": 1}]}',
+        ),
+    ],
+)
+def test_predictions_in_any_table_keep_their_confidence(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    sample = Sample("7", "b.png", tmp_path / "b.png", (), "val")
+    assert vars(read_predictions(tmp_path / name, [sample])[sample]) == {"caption": "a field", "confidence": 0.5}
+
+
+def test_a_subset_a_blank_caption_and_a_bad_picture_are_each_named_and_the_rest_scored(data, tiny_model, capsys):
+    Image.new("RGB", (64, 64)).save(data / "11.png")
+    theirs = predictions(data, lambda entries: [entries[1] | {"caption": " "}, *entries[2:]])
+    metrics = evaluate(data, "--model", tiny_model, "--against", theirs)
+    assert (metrics["without_prediction"], metrics["blank_captions"], metrics["pictures"]) == (["6.png"], ["7.png"], 4)
+    assert "one colour" in metrics["unreadable"]["11.png"]
+    assert "cannot be described (1): 11.png" in capsys.readouterr().out
+    assert "a subset of the split" in (data.parent / "out/report.html").read_text()
+
+
+def test_each_side_has_its_own_settings(data, tiny_model):
+    metrics = evaluate(
+        data,
+        "--model",
+        tiny_model,
+        "--detector",
+        "none",
+        "--wording",
+        "terse",
+        "--against",
+        tiny_model,
+        "--against-wording",
+        "none",
+    )
+    assert (metrics["detector"], metrics["wording"]) == (None, "terse")
+    assert (metrics["against"]["detector"]["name"], metrics["against"]["wording"]) == ("bundled", None)
+    assert metrics["without_wording"]["CIDEr"] == pytest.approx(metrics["against"]["CIDEr"]["other"], abs=0.05)
+
+
+def test_a_system_is_compared_with_people_on_the_same_references(data):
+    metrics = evaluate(data, "--model", predictions(data))
+    assert metrics["Bleu_4"] == pytest.approx(1)
+    assert metrics["baselines"]["model_on_the_same_references"]["Bleu_4"] < 0.9
+    assert metrics["scene_named"]["share"] == 1
+
+
+def test_nothing_is_overwritten_and_the_data_set_stays_readable(data, tiny_model, capsys):
+    (theirs := data.parent / "out" / "predictions.json").parent.mkdir()
+    shutil.move(predictions(data), theirs)
+    before = theirs.read_bytes()
+    assert evaluate(data, "--model", tiny_model, "--against", theirs) == 2
+    assert "already holds predictions.json" in capsys.readouterr().err
+    assert theirs.read_bytes() == before
+    assert evaluate(data, "--model", theirs, out="colours") == 2
+    assert evaluate(data, "--model", theirs, out="colours/run")["pictures"] == len(load_captions(data).split("val"))
+
+
+def test_equal_scores_are_reported(tmp_path):
+    said = ["many trees grow in a forest", "lots of cars are in rows", "some tanks stand by a road in the sun"]
+    data = colour_set(tmp_path / "colours", 0, 3)
+    rows = [{"file": f"{n}.png", "caption": text, "split": "val"} for n, text in enumerate(said)]
+    (data / "captions.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert evaluate(data, "--model", data / "captions.jsonl")["CIDEr"] == pytest.approx(10)
+
+
+def test_boxes_score_the_detector_for_a_file_of_predictions_too(data, tmp_path):
+    metrics = evaluate(data, "--model", predictions(data), "--boxes", box_set(tmp_path / "boxes"))
+    assert metrics["detection"]["recall"] == {"storage tank": 0}
+
+
+def test_map50_recall_and_precision_of_a_known_ranking(tmp_path):
+    boxes = load_boxes(box_set(tmp_path, "0 .2 .2 .2 .2\n0 .7 .7 .2 .2\n1 .5 .5 .1 .1", "[Plane, ship, harbor]"))
+    found = [
+        ("airplane", 0.9, (20, 30, 60, 90)),
+        ("plane", 0.8, (0, 200, 40, 260)),
+        ("plane", 0.7, (125, 180, 165, 240)),
+    ]
+    scores = detection_scores(lambda _: [DetectedObject(*one, 0, 0) for one in found], boxes)
+    planes = (51 + 50 * 2 / 3) / 101  # precision 1 up to half the recall, then two thirds
+    assert scores.by_class == pytest.approx({"plane": planes, "ship": 0})
+    assert scores.mAP50 == pytest.approx(planes / 2)
+    assert (scores.recall, scores.precision) == ({"plane": 1, "ship": 0}, {"plane": pytest.approx(2 / 3)})
+
+
+@pytest.mark.parametrize("follows", [True, False])
+def test_counting_tells_a_count_that_follows_the_boxes_from_one_that_does_not(tmp_path, follows):
+    def explain(seen, hidden_objects):
+        count = len(seen.objects) - follows * len(hidden_objects)
+        return SimpleNamespace(caption=count_sentence({"plane": count}) if count else "an airport")
+
+    pixels = noise(200, 200) // 2
+    pixels[60:90, 40:70] = pixels[60:90, 80:110] = 255
+    boxes = load_boxes(box_set(tmp_path, "0 .275 .375 .15 .15\n0 .475 .375 .15 .15", "[plane]", pixels))
+    observe = lambda picture: SimpleNamespace(objects=[o for o in white_rectangles(picture) if o.width > 0.1])  # noqa: E731
+    found = counting(SimpleNamespace(observe=observe, explain=explain, config=SimpleNamespace(count_above=0.5)), boxes)
+    assert (found.caption_right.share, found.falls_by_one.share) == (1, follows)
+
+
+def test_looks_are_measured_on_the_references():
+    def step(cell, guess, probability):
+        return SimpleNamespace(heatmap=np.eye(4)[cell], guess=guess, probability=probability, confidence=0.5)
+
+    looks = [[step(0, "b", 0.1), step(1, "a", 0.4)], [step(0, "a", 0.5), step(0, "a", 0.5), step(2, "a", 0.5)]]
+    words = [SimpleNamespace(text="a", known=True, steps=own, unattended=0, heatmap=np.ones(4)) for own in looks]
+    (statistics := StepStatistics()).add_caption(reading := SimpleNamespace(words=words))
+    statistics.add_references([reading])
+    summary = statistics.summary()
+    assert (summary.look_moves, summary.first_look_entropy, summary.gain) == pytest.approx(
+        (1, 0, np.log(4) / 2), abs=1e-6
+    )
+    assert vars(summary.rethought) == {"words": 2, "changed": 1, "better": 1, "worse": 0}
 
 
 class WhiteSpotter:
@@ -74,11 +210,11 @@ class WhiteSpotter:
     def __init__(self, sign):
         self.sign = sign
 
-    def explain(self, image, text):
+    def explain(self, image, text, wording=None):
         picture = read_picture(image)
         heatmap = picture.resized(16, 16).mean(2) * self.sign + 255
         word = SimpleNamespace(text="plane", heatmap=heatmap, probability=(picture.pixels == 255).mean())
-        return SimpleNamespace(words=[word], picture=picture)
+        return SimpleNamespace(words=[word], picture=picture, options=SimpleNamespace(wording=None))
 
 
 def test_pointing_and_deletion_tell_a_true_map_from_a_false_one(tmp_path):
@@ -89,9 +225,9 @@ def test_pointing_and_deletion_tell_a_true_map_from_a_false_one(tmp_path):
         ["plane"], [], [BoxSample(tmp_path / "a.png", np.array([0]), np.array([[0.6, 0.25, 0.8, 0.45]]))] * 9
     )
     true, false = pointing(WhiteSpotter(1), boxes), pointing(WhiteSpotter(-1), boxes)
-    assert (true["hit"], false["hit"]) == (1, 0)
-    assert true["chance"] == pytest.approx(40 * 60 / 180**2, abs=0.02)
-    assert true["centre"] < 1
+    assert (true.hit, false.hit) == (1, 0)
+    assert true.chance == pytest.approx(40 * 60 / 180**2, abs=0.02)
+    assert true.centre < 1
 
     random = np.random.default_rng(0)
     true, false = (

@@ -48,18 +48,21 @@ def test_scores_agree_with_the_java_pipeline(name):
         TheirCider().compute_score(truth, ours)[0],
     ]
     np.testing.assert_allclose(
-        list(Scored(captions, references, Cider(references)).scores().values()), theirs, atol=1e-3
+        list(Scored.of(captions, references, Cider(references)).scores().values()), theirs, atol=1e-3
     )
 
 
 @pytest.mark.parametrize("awkward", AWKWARD)
 def test_an_awkward_caption_shifts_no_other_score(awkward):
-    clean, changed = (Scored([first, *CAPTIONS[1:]], REFERENCES, Cider(REFERENCES)) for first in (CAPTIONS[0], awkward))
+    clean, changed = (
+        Scored.of([first, *CAPTIONS[1:]], REFERENCES, Cider(REFERENCES)) for first in (CAPTIONS[0], awkward)
+    )
     assert changed.scores([1, 2]) == clean.scores([1, 2])
     assert clean.scores([1, 2])["CIDEr"] > 1
 
 
-def test_meteor_keeps_its_place_after_awkward_captions():
+def test_meteor_keeps_its_place_after_awkward_captions_where_decimals_have_commas(monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
     need(shutil.which("java"), "Java")
     _, each = java_score(
         "METEOR", [CAPTIONS[1], *AWKWARD, CAPTIONS[1]], [REFERENCES[1], *REFERENCES[:1] * 5, REFERENCES[1]]
@@ -115,12 +118,12 @@ def test_one_picture_is_weighted_by_a_stated_corpus_or_refused():
 
 def test_the_paired_test_finds_a_real_difference_and_no_other():
     references = REFERENCES * 10
-    good, bad = (Scored(captions * 10, references, Cider(references)) for captions in (CAPTIONS, CAPTIONS[::-1]))
+    good, bad = (Scored.of(captions * 10, references, Cider(references)) for captions in (CAPTIONS, CAPTIONS[::-1]))
     low, high = good.intervals()["CIDEr"]
     assert low < good.scores()["CIDEr"] < high
-    assert good.minus(bad)["CIDEr"]["interval"][0] > 0
-    assert good.minus(bad)["CIDEr"]["p"] < 0.01
-    assert good.minus(good)["CIDEr"]["p"] == 1
+    assert good.minus(bad)["CIDEr"].interval[0] > 0
+    assert good.minus(bad)["CIDEr"].p < 0.01
+    assert good.minus(good)["CIDEr"].p == 1
 
 
 def test_invented_objects_and_wrong_counts():
@@ -131,7 +134,7 @@ def test_invented_objects_and_wrong_counts():
 
 
 def test_calibration_error_is_the_mean_gap_by_bin():
-    assert calibration(np.array([0.0, 0.95, 0.95, 1.0]), np.array([0.2, 1.0, 0.6, 1.0]))["error"] == pytest.approx(
+    assert calibration(np.array([0.0, 0.95, 0.95, 1.0]), np.array([0.2, 1.0, 0.6, 1.0])).error == pytest.approx(
         (0.2 + 0.3) / 4
     )
 
@@ -141,7 +144,7 @@ def test_a_common_sentence_on_the_wrong_picture_is_more_suspect_than_a_rare_one_
         words = [SimpleNamespace(known=True, probability=probability) for probability in probabilities]
         return [SimpleNamespace(caption=text, words=words)]
 
-    suspicion = Suspicion([["some farmland"]] * 99 + [["some quarry"]])
+    suspicion = Suspicion.of([["some farmland"]] * 99 + [["some quarry"]])
     wrong, rare = suspicion(reading("some farmland", [1, 0.1])), suspicion(reading("some quarry", [1, 0.02]))
     assert wrong == pytest.approx(np.log(0.99 / 0.1))
     assert rare < 0 < wrong

@@ -1,6 +1,6 @@
 import shutil
 
-from fixtures import EXAMPLES, noise
+from fixtures import EXAMPLES, noise, write_tiff
 from huggingface_hub import RepoCard
 from PIL import Image
 from playwright.sync_api import expect
@@ -25,7 +25,7 @@ def test_a_gallery_plays_with_no_server_and_goes_on_past_a_bad_file(tiny, tiny_m
     ]
     assert main(command) == 1
     assert "b.png is not a picture" in capsys.readouterr().err
-    assert not any(b"private folder" in path.read_bytes() for path in site.iterdir())
+    assert not any(b"private folder" in path.read_bytes() for path in site.rglob("*.*"))
 
     page = new_page((site / "index.html").as_uri())
     expect(page.locator("li")).to_have_count(2 + len(tiny.explain_scene(folder / "c.png").tiles))
@@ -36,9 +36,28 @@ def test_a_gallery_plays_with_no_server_and_goes_on_past_a_bad_file(tiny, tiny_m
     page.get_by_text("All pictures").click()
     expect(page.locator("h1")).to_be_visible()
 
-    assert main(command) == 2  # the folder is in use
+    (site / "index.html").unlink()  # as if it had been stopped
+    assert main(command) == 1
+    assert main(["gallery", *command[2:]]) == 2  # other pictures
+    (site / "run.json").unlink()
     assert (
         main(["deploy", "someone/site", "--gallery", str(site), "--dry-run", str(staged := tmp_path / "staged")]) == 0
     )
-    assert sorted(path.name for path in staged.iterdir()) == sorted(path.name for path in site.iterdir())
+    assert sorted(path.name for path in staged.rglob("*")) == sorted(path.name for path in site.rglob("*"))
     assert RepoCard.load(staged / "README.md").data.sdk == "static"
+
+
+def test_an_empty_or_damaged_scene_is_named_and_gets_no_page_and_bands_are_obeyed(tiny_model, tmp_path, capsys):
+    (folder := tmp_path / "in").mkdir()
+    write_tiff(folder / "empty.tif", noise(64, 1100) * 0)
+    whole = write_tiff(folder / "cut.tif", noise(2048, 64)).read_bytes()
+    (folder / "cut.tif").write_bytes(whole[: len(whole) * 3 // 4])
+    write_tiff(folder / "good.tif", noise())
+    assert (
+        main(["gallery", str(folder), "--out", str(tmp_path / "site"), "--model", str(tiny_model), "--bands", "2"]) == 1
+    )
+    problems = capsys.readouterr().err
+    assert "cut.tif is damaged" in problems
+    assert "nothing to describe in empty.tif" in problems
+    (page,) = (tmp_path / "site/pages").rglob("*.html")
+    assert "Band 2 of 3 is grey" in page.read_text()

@@ -8,11 +8,14 @@ from unittest.mock import create_autospec
 import huggingface_hub
 import pytest
 from fixtures import EXAMPLES, ROOT
-from huggingface_hub import RepoCard
+from hub_stand_in import stand_in
+from huggingface_hub import RepoCard, Volume
 
 from rsic_cli import main
 from rsic_core import Captioner
 from rsic_core.models.checkpoint import Checkpoint, bundled_models
+from rsic_core.models.encoder import hub_file
+from rsic_lab.checkpoints import copy_checkpoint
 
 
 @pytest.fixture
@@ -26,6 +29,7 @@ def hub(tmp_path, monkeypatch):
     api.repo_exists.side_effect = lambda name, **_: (api.folder / name).exists()
     api.upload_folder.side_effect = upload
     api.bucket_info.return_value = SimpleNamespace(private=True)
+    api.get_space_runtime.return_value = SimpleNamespace(volumes=None)
     download = create_autospec(huggingface_hub.snapshot_download, side_effect=lambda name, **_: api.folder / name)
     monkeypatch.setattr(huggingface_hub, "HfApi", lambda: api)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
@@ -37,7 +41,7 @@ def names(folder):
 
 
 def test_a_pushed_checkpoint_is_private_has_a_card_and_loads_by_id(hub, bundled, tmp_path, capsys):
-    Checkpoint.open("default").copy_to(run := tmp_path / "run")
+    copy_checkpoint(Checkpoint.open("default"), run := tmp_path / "run")
     (run / "resume.pt").touch()
     assert main(["push", str(run), "someone/captioner"]) == 0
     assert hub.create_repo.call_args.kwargs["private"]
@@ -68,31 +72,86 @@ def test_a_space_gets_the_dry_runs_files_and_nothing_else(hub, tiny_model, tmp_p
     assert RepoCard.load(space / "README.md").data.to_dict() == RepoCard.load(ROOT / "README.md").data.to_dict()
 
 
-def test_the_front_matter_names_the_required_gradio_and_every_encoder():
+def test_the_front_matter_names_the_required_python_and_gradio_and_every_encoder():
     settings = RepoCard.load(ROOT / "README.md").data.to_dict()
-    assert f"gradio>={settings['sdk_version'].removesuffix('.0')}," in (ROOT / "requirements.txt").read_text()
-    encoders = {Checkpoint.open(name).config.encoder for name in bundled_models()}
-    assert set(settings["preload_from_hub"]) == {f"timm/{name} model.safetensors" for name in encoders}
+    assert f"gradio>={settings['sdk_version']}," in (ROOT / "requirements.txt").read_text()
+    assert settings["python_version"] == (ROOT / ".python-version").read_text().strip()
+    configs = [Checkpoint.open(name).config for name in bundled_models()]
+    encoders = {name for config in configs for name in (config.encoder, config.coarse_encoder) if name}
+    assert set(settings["preload_from_hub"]) == {" ".join(hub_file(name)) for name in encoders}
 
 
-def test_a_teams_passwords_become_a_secret_before_any_file_goes_up(hub, tmp_path, capsys):
+@pytest.fixture
+def team(tmp_path, monkeypatch):
+    monkeypatch.setenv("RSIC_BUCKET_TOKEN", "reads-the-bucket")
     (tmp_path / "team.txt").write_text("lead:hunter2hunter2:lead\n")
-    command = ["deploy", "someone/team", "--accounts", str(tmp_path / "team.txt")]
-    assert main(command) == 2
-    assert "--bucket" in capsys.readouterr().err
-    hub.bucket_info.return_value.private = False
-    assert main([*command, "--bucket", "someone/reviews"]) == 2
-    assert "is public" in capsys.readouterr().err
-    assert not hub.upload_folder.called
+    return ["deploy", "someone/team", "--accounts", str(tmp_path / "team.txt"), "--bucket", "someone/reviews"]
 
-    hub.bucket_info.return_value.private = True
-    assert main([*command, "--bucket", "someone/reviews"]) == 0
+
+def test_a_teams_passwords_become_a_secret_before_any_file_goes_up(hub, team):
+    assert main(team) == 0
     assert hub.method_calls[-1][0] == "upload_folder"
-    hub.add_space_secret.assert_called_once_with("someone/team", "RSIC_ACCOUNTS", "lead:hunter2hunter2:lead\n")
-    (volume,) = hub.set_space_volumes.call_args.args[1]
-    assert Path(hub.add_space_variable.call_args.args[2]).is_relative_to(volume.mount_path)
+    secrets, variables = (
+        {c.args[1]: c.args[2] for c in m.call_args_list} for m in (hub.add_space_secret, hub.add_space_variable)
+    )
+    assert secrets == {"RSIC_ACCOUNTS": "lead:hunter2hunter2:lead\n", "RSIC_BUCKET_TOKEN": "reads-the-bucket"}
+    assert variables == {"RSIC_RECORDS": "/data/reviews", "RSIC_BUCKET": "someone/reviews/reviews"}
+    assert [volume.mount_path for volume in hub.set_space_volumes.call_args.args[1]] == ["/data"]
     space = hub.folder / "someone/team"
     assert not any(b"hunter2" in (space / name).read_bytes() for name in names(space))
+
+
+def test_a_refused_deploy_has_created_nothing(hub, team, capsys, monkeypatch):
+    assert main(team[:-2]) == 2
+    assert "--bucket" in capsys.readouterr().err
+    hub.bucket_info.return_value.private = False
+    assert main(team) == 2
+    assert "is public" in capsys.readouterr().err
+    hub.bucket_info.return_value.private = True
+    monkeypatch.delenv("RSIC_BUCKET_TOKEN")
+    assert main(team) == 2
+    assert "RSIC_BUCKET_TOKEN" in capsys.readouterr().err
+    assert {call[0] for call in hub.method_calls} == {"repo_exists", "bucket_info"}
+
+
+def test_an_update_keeps_other_volumes_and_never_replaces_one(hub, team, capsys):
+    (hub.folder / "someone/team").mkdir(parents=True)
+    hub.get_space_runtime.return_value.volumes = [theirs := Volume(type="dataset", source="a/b", mount_path="/data")]
+    assert main([*team, "--update"]) == 2
+    assert "has a/b at /data" in capsys.readouterr().err
+    theirs.mount_path = "/pictures"
+    assert main([*team, "--update"]) == 0
+    assert [volume.source for volume in hub.set_space_volumes.call_args.args[1]] == ["a/b", "someone/reviews"]
+    hub.get_space_variables.return_value = {"RSIC_RECORDS": "/data/reviews"}  # from before the Hub was asked
+    assert main(["deploy", "someone/team", "--update"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ((402, {"error": "Pay"}), "paid plan"),
+        ((429, {}), "Too many requests"),
+        ((403, {}), "token"),
+        ((502, b"<html>"), "again later"),
+        ((200, b"<html>"), "could not be read"),
+        (None, "could not be reached"),
+    ],
+)
+def test_whatever_the_real_client_raises_becomes_its_cause(tiny_model, monkeypatch, capsys, reply, message):
+    with stand_in(lambda path, _: reply if path.endswith("/create") else (404, {})) as address:
+        api = huggingface_hub.HfApi(address, token="token")
+        monkeypatch.setattr(api, "repo_exists", lambda *_, **__: False)
+        monkeypatch.setattr(huggingface_hub, "HfApi", lambda: api)
+        assert main(["push", str(tiny_model), "someone/model"]) == 2
+    error = capsys.readouterr().err
+    assert message in error
+    assert ("token" in error) == (message == "token")
+
+
+def test_a_space_is_staged_where_only_the_requirements_were_installed(tmp_path, monkeypatch):
+    monkeypatch.delattr("rsic_lab.publishing.space.distribution")
+    assert main(["deploy", "someone/demo", "--dry-run", str(tmp_path)]) == 0
+    assert (tmp_path / "requirements.txt").read_text() == (ROOT / "requirements.txt").read_text()
 
 
 @pytest.mark.parametrize("name", ["demo", "a/b/c", "some one/demo"])

@@ -1,15 +1,22 @@
 import errno
 import os
 import random
+import shutil
+import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from fixtures import EXAMPLES
+from hub_stand_in import listing, stand_in
 
 from rsic_core import InputError
 from rsic_lab.datasets import Sample
 from rsic_lab.evaluation.results import PictureResult
+from rsic_lab.review.bucket import Bucket
 from rsic_lab.review.items import add_item
 from rsic_lab.review.labels import Answer, own_answer, save_answer, undo
 from rsic_lab.review.queue import draw_sample
@@ -22,7 +29,7 @@ WRONG = Answer("wrong", note="naïve \ud800")
 def start(tmp_path):
     """Each call is a server that starts with a wiped disk."""
     disks = count()
-    return lambda: Store(tmp_path / f"disk{next(disks)}", tmp_path / "bucket")
+    return lambda: Store.open(tmp_path / f"disk{next(disks)}", tmp_path / "bucket")
 
 
 @pytest.fixture
@@ -92,3 +99,44 @@ def test_a_lost_or_damaged_record_stops_the_restore_and_nothing_is_written(start
     with pytest.raises(InputError, match=r"000000002\.json\.gz is missing or damaged"):
         start()
     assert files(tmp_path / "bucket") == before
+
+
+class TestOnABucket:
+    """The mounted folder takes a file at once, and the Hub has it only when `upload` has run."""
+
+    @pytest.fixture
+    def hub(self, store, tmp_path):
+        mounted, remote = tmp_path / "bucket", shutil.copytree(tmp_path / "bucket", tmp_path / "hub")
+        hub = SimpleNamespace(
+            answer=listing(remote), upload=lambda: shutil.copytree(mounted, remote, dirs_exist_ok=True)
+        )
+        with stand_in(lambda *request: hub.answer(*request)) as address:
+            hub.store = Store.open(tmp_path / "space", mounted, Bucket("a/b/reviews", "token", address, patience=1))
+            hub.after_restart = lambda: Store.open(Path(tempfile.mkdtemp(dir=tmp_path)), remote)
+            yield hub
+
+    def test_a_change_is_acknowledged_only_once_a_slow_hub_has_it(self, hub):
+        threading.Timer(0.3, hub.upload).start()
+        save_answer(hub.store, 1, "ana", WRONG)
+        assert own_answer(hub.after_restart(), 1, "ana") == WRONG
+
+    @pytest.mark.parametrize(
+        ("reply", "message"),
+        [
+            ((200, []), "has not reached the Hub"),
+            ((403, {"error": "no"}), "answered 403"),
+            ((502, b"<html>"), "answered 502"),
+            (None, "could not be reached"),
+        ],
+    )
+    def test_a_hub_that_loses_refuses_or_drops_it_gives_an_error_and_nothing_is_written_after_it(
+        self, hub, tmp_path, reply, message
+    ):
+        working, hub.answer = hub.answer, lambda *_: reply
+        for item in (1, 2):
+            with pytest.raises(InputError, match=f"Not saved yet.*{message}"):
+                save_answer(hub.store, item, "ana", WRONG)
+        assert len(files(tmp_path / "bucket")) == 3
+        hub.answer = lambda *request: (hub.upload(), working(*request))[1]
+        save_answer(hub.store, 1, "ana", WRONG, replaces=Answer())
+        assert [own_answer(hub.after_restart(), item, "ana") for item in (1, 2)] == [WRONG, Answer()]

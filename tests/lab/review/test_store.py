@@ -9,22 +9,26 @@ import sys
 import zipfile
 
 import pytest
-from fixtures import ROOT, colour_set
+from fixtures import EXAMPLES, ROOT, colour_set
 
+from rsic_app.limits import PUBLIC
+from rsic_app.registry import Registry
 from rsic_app.uploads import Upload
-from rsic_app.workbench import PUBLIC, Workbench
+from rsic_app.workbench import Workbench
 from rsic_core import InputError
 from rsic_core.models.checkpoint import Checkpoint
-from rsic_lab.datasets import load_captions
+from rsic_lab.datasets import Sample, load_captions
+from rsic_lab.evaluation.results import PictureResult
 from rsic_lab.evaluation.run import Evaluation
 from rsic_lab.review.desk import Desk, parse_accounts
 from rsic_lab.review.export import export_reviews
-from rsic_lab.review.items import import_run
+from rsic_lab.review.items import add_item, import_run
 from rsic_lab.review.labels import WRONG_REFERENCE, Answer, own_answer, save_answer, undo
-from rsic_lab.review.queue import Filters, draw_sample, queue
+from rsic_lab.review.queue import Collection, Filters, collections, draw_sample, queue
 from rsic_lab.review.store import Store
-from rsic_lab.review.summary import summarize
-from rsic_lab.training.captioner import Run, train_captioner
+from rsic_lab.review.summary import Tally, summarize
+from rsic_lab.training.captioner import train_captioner
+from rsic_lab.training.plan import RunOptions, plan_run
 
 CORRECT, WRONG = Answer("correct"), Answer("wrong", [(0, "count")])
 
@@ -40,7 +44,7 @@ def run(tmp_path_factory, tiny_model):
 
 @pytest.fixture
 def store(tmp_path, run):
-    store = Store(tmp_path / "store")
+    store = Store.open(tmp_path / "store")
     assert import_run(store, run) == import_run(store, run) == 1
     return store
 
@@ -53,12 +57,12 @@ def judge(store, item, name, answer, settles=False):
 def test_an_annotator_sees_no_score_before_the_verdict_and_no_other_answer(store):
     judge(store, 1, "ana", Answer("wrong", note="secret"))
     ben = Desk(store, "ben", False)
-    assert ben.item(1)["score"] is ben.cards([1])[0]["score"] is None
-    assert "secret" not in json.dumps([ben.item(1), ben.cards([1])])
+    assert ben.item(1).card.score is ben.cards([1])[0].score is None
+    assert "secret" not in repr([ben.item(1), ben.cards([1])])
     with pytest.raises(InputError, match="Only a lead"):
         ben.item(1, settling=True)
     judge(store, 1, "ben", CORRECT)
-    assert ben.item(1)["score"] is not None
+    assert ben.item(1).card.score is not None
 
 
 def test_the_queue_filters_sorts_and_resumes_and_undo_goes_back(store):
@@ -87,9 +91,10 @@ def test_a_sample_is_seeded_and_shared_evenly_with_its_overlap(store):
             sorted(map(tuple, database.execute("SELECT item, annotator FROM assignments WHERE sample = ?", [s])))
             for s in samples
         ]
+    assert samples[0] == samples[1]  # a double click draws once
     assert dealt[0] == dealt[1] != dealt[2]
     assert len({item for item, _ in dealt[0]}) == 9
-    assert [entry["assigned"] for entry in summarize(store, 1, samples[0])["progress"]] == [4, 4, 4]
+    assert [entry.assigned for entry in summarize(store, 1, samples[0]).progress] == [4, 4, 4]
 
 
 def test_rates_count_settled_items_and_alpha_counts_own_answers(store):
@@ -97,12 +102,49 @@ def test_rates_count_settled_items_and_alpha_counts_own_answers(store):
         for name, answer in zip(("ana", "ben"), answers, strict=True):
             judge(store, item, name, answer)
     summary = summarize(store, 1)
-    assert (summary["disputed"], summary["errors"]["items"], summary["errors"]["of"]) == ([3], [2], 3)
-    assert "not a random sample" in summary["basis"]
+    assert (summary.disputed, summary.errors.items, summary.errors.of) == ([3], [2], 3)
+    assert "not a random sample" in summary.basis
     judge(store, 3, "lead", WRONG, settles=True)
     summary = summarize(store, 1)
-    assert summary["by_tag"] == [{"name": "count", "items": [2, 3], "of": 4}]
-    assert summary["agreement"][0]["alpha"] == pytest.approx(1 - (2 / 8) / (2 * 5 * 3 / (8 * 7)))
+    assert summary.by_tag == [Tally("count", [2, 3], 4)]
+    assert summary.agreement[0].alpha == pytest.approx(1 - (2 / 8) / (2 * 5 * 3 / (8 * 7)))
+
+
+def test_an_item_given_to_two_waits_for_both(store):
+    draw_sample(store, 1, ["ana", "ben"], 12, 1, 0)
+    judge(store, 1, "ana", WRONG)
+    assert (summarize(store, 1).waiting, summarize(store, 1).errors.of) == ([1], 0)
+    judge(store, 1, "ben", WRONG)
+    assert (summarize(store, 1).waiting, summarize(store, 1).errors.items) == ([], [1])
+
+
+def test_of_two_leads_who_rule_at_once_the_second_is_told(store):
+    judge(store, 1, "ana", CORRECT)
+    judge(store, 1, "ben", WRONG)
+    seen = Desk(store, "second", True).item(1, settling=True).card.answer
+    save_answer(store, 1, "first", WRONG, True, replaces=seen)
+    with pytest.raises(InputError, match="by another lead"):
+        save_answer(store, 1, "second", CORRECT, True, replaces=seen)
+    assert summarize(store, 1).errors.items == [1]
+
+
+def test_the_summary_by_word_counts_tagged_items_among_captions_with_the_word(tmp_path):
+    store = Store.open(tmp_path)
+    for item, (caption, tagged) in enumerate([("Two planes, two.", [0, 2]), ("two ships", [1]), ("a ship", [])], 1):
+        sample = Sample("", str(item), EXAMPLES / "forest.jpg", (), "val")
+        add_item(store, "key", "set", PictureResult.of(sample, caption, None))
+        judge(store, item, "ana", Answer("partly", [(index, "count") for index in tagged]))
+    assert summarize(store, 1).by_word == [Tally("two", [1], 2), Tally("ships", [2], 1)]
+
+
+def test_collections_are_told_apart_and_the_latest_worked_on_comes_first(tmp_path):
+    store = Store.open(tmp_path)
+    for key, scene in (("a", "lake"), ("b", "")):
+        sample = Sample("", "1", EXAMPLES / "forest.jpg", (), "val", scene)
+        add_item(store, key, "run", PictureResult.of(sample, "a lake", None))
+    judge(store, 1, "ana", CORRECT)
+    draw_sample(store, 2, ["ana"], 1, 0, 0)
+    assert collections(store, "ana") == [Collection(1, "run #1", 1, 0, ["lake"]), Collection(2, "run #2", 1, 1, [])]
 
 
 def test_a_label_opens_after_its_run_and_picture_are_gone(tmp_path, tiny_model):
@@ -112,11 +154,11 @@ def test_a_label_opens_after_its_run_and_picture_are_gone(tmp_path, tiny_model):
         model=str(tiny_model),
         skip=["java"],
     ).run()
-    import_run(store := Store(tmp_path / "store"), tmp_path / "gone" / "run")
+    import_run(store := Store.open(tmp_path / "store"), tmp_path / "gone" / "run")
     judge(store, 1, "ana", WRONG)
     before = Desk(store, "ana", False).item(1)
     shutil.rmtree(tmp_path / "gone")
-    assert Desk(Store(tmp_path / "store"), "ana", False).item(1) == before
+    assert Desk(Store.open(tmp_path / "store"), "ana", False).item(1) == before
     with pytest.raises(InputError, match="moved or changed"):
         Desk(store, "ana", False).item(2)
 
@@ -137,11 +179,13 @@ def test_exported_corrections_fine_tune_a_model_and_stay_text(run, store, tiny_m
     assert rows[0]["notes"] == '\'=HYPERLINK("x")'
     for source in (out, out / "coco.json"):
         assert [sample.captions for sample in load_captions(source).samples] == [("A purple lagoon.",)]
-    train_captioner([str(out)], tmp_path / "tuned", settings=["epochs=1"], init=str(tiny_model))
+    train_captioner(
+        RunOptions([str(out)], tmp_path / "tuned", settings=["epochs=1", "least_pictures=0"], init=str(tiny_model))
+    )
     assert "lagoon" in Checkpoint.open(tmp_path / "tuned").vocabulary.words
 
-    both = Run([str(run.parent / "data"), str(out)], tmp_path / "both", None, [], str(tiny_model), None)
-    assert [len(samples) for samples in both.train_sets] == [11, 1]  # the corrected picture's old captions are gone
+    both = plan_run(RunOptions([str(run.parent / "data"), str(out)], tmp_path / "both", init=str(tiny_model)), "onnx")
+    assert list(map(len, both.train)) == [10, 1]  # the corrected and the flagged captions are gone
 
 
 WRITERS = """
@@ -149,7 +193,7 @@ import itertools, os, sys, threading
 from pathlib import Path
 from rsic_lab.review.labels import Answer, save_answer
 from rsic_lab.review.store import Store
-store = Store(Path(sys.argv[1]))
+store = Store.open(Path(sys.argv[1]))
 def write(name):
     for count in itertools.count():
         save_answer(store, 1 + count % 3, name, Answer("wrong", note=f"{name}-{count}" + " " * 3000))
@@ -158,7 +202,7 @@ def write(name):
 
 
 def saved_notes(store):
-    with Store(store.path.parent).reading() as database:
+    with Store.open(store.path.parent).reading() as database:
         assert database.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
         return {json.loads(body)["note"].strip() for (body,) in database.execute("SELECT body FROM labels")}
 
@@ -195,12 +239,12 @@ class TestDurability:
 def test_a_newer_store_is_refused(store):
     sqlite3.connect(store.path).execute("PRAGMA user_version = 2")
     with pytest.raises(InputError, match="upgrade"):
-        Store(store.path.parent)
+        Store.open(store.path.parent)
 
 
 def test_zips_stay_inside_their_folder_and_within_the_limits(tiny_model, tmp_path):
     bench, picture = (
-        Workbench(str(tiny_model), None, PUBLIC),
+        Workbench(Registry.load(str(tiny_model), None), PUBLIC),
         (colour_set(tmp_path / "data", 1, 0) / "0.png").read_bytes(),
     )
 
@@ -208,7 +252,7 @@ def test_zips_stay_inside_their_folder_and_within_the_limits(tiny_model, tmp_pat
         with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name, content in entries.items():
                 archive.writestr(name, content)
-        return Upload([tmp_path / "a.zip"], "a", bench, tmp_path)
+        return Upload.of([tmp_path / "a.zip"], "a", bench, tmp_path)
 
     job = upload(
         {
@@ -218,11 +262,17 @@ def test_zips_stay_inside_their_folder_and_within_the_limits(tiny_model, tmp_pat
             "refs.csv": "file;caption\nout.png;red\n",
         }
     )
-    job.advance(store := Store(tmp_path / "store"))
+    job.advance(store := Store.open(tmp_path / "store"))
     assert not (tmp_path / "out.png").exists()
-    assert Desk(store, "x", False).item(1)["references"] == ["red"]
+    assert Desk(store, "x", False).item(1).references == ["red"]
     assert [problem.split()[0] for problem in job.problems] == ["bad.png"]
-    for entries in ({f"{n}.png": b"" for n in range(200)}, {"big.png": bytes(201 * 10**6)}):
+    rows = "file,caption,split,scene\na.png,,test,lake\nb.png,x,val,"
+    (sample, _) = upload({"a.png": picture, "b.png": picture, "refs.csv": rows}).samples
+    assert (sample.split, sample.scene) == ("test", "lake")
+    assert len(upload({f"{n}.png": b"" for n in range(100)}).samples) == 100
+    with pytest.raises(InputError, match="to 100 pictures, not 101"):
+        upload({f"{n}.png": b"" for n in range(101)})
+    for entries in ({f"{n}.png": b"" for n in range(300)}, {"big.png": bytes(201 * 10**6)}):
         with pytest.raises(InputError, match="at most 100 pictures and 200 MB"):
             upload(entries)
 

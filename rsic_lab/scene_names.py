@@ -1,0 +1,54 @@
+"""Whether a caption names the scene class that a data set gives its picture."""
+
+import re
+from functools import cache
+
+from rsic_core.text import tokenize
+
+WILD = {"desert", "forest", "lake", "island", "mountain", "wetland"}  # where a detector should find nothing
+_HOMES = "residen|house|villa"
+_SPORT = "playground|football|soccer|basketball|tennis|baseball|stadium|track"
+# How words start that name a class, where captions seldom use the class's own name. Keys have letters only.
+_STEMS = {
+    "agricultural": "farm|crop|agricult",
+    "airplane": "plane|airplane|aircraft",
+    "airport": "airport|airfield|runway|terminal",
+    "bareland": "bare",
+    "baseballdiamond": "baseball",
+    "baseballfield": "baseball",
+    "center": "cent|building",
+    "chaparral": "chaparral|desert|loess|bush|shrub",
+    "commercialarea": "commerc",
+    "denseresidential": _HOMES,
+    "farmland": "farm|crop",
+    "freeway": "freeway|highway|road",
+    "golfcourse": "golf",
+    "harbor": "harbo|port",
+    "industrial": "industr|factor",
+    "industrialarea": "industr|factor",
+    "meadow": "meadow|grass",
+    "mediumresidential": _HOMES,
+    "mobilehomepark": "mobile",
+    "park": r"parks?\b",
+    "parkinglot": "parking",
+    "playfields": _SPORT,
+    "playground": _SPORT,
+    "pond": "pond|pool|lake",
+    "port": "harbo|port|wharf",
+    "railwaystation": "rail|station",
+    "sparseresidential": _HOMES + "|building",
+    "storagetanks": "tank",
+    "tenniscourt": "tennis",
+    "viaduct": "viaduct|overpass",
+}
+
+
+def names_scene(caption: str, scene: str) -> bool:
+    return bool(_pattern(scene).search(" ".join(tokenize(caption))))
+
+
+@cache
+def _pattern(scene: str) -> re.Pattern[str]:
+    words = tokenize(scene)
+    own = re.escape(" ".join(words).removesuffix("s"))
+    return re.compile(rf"\b(?:{_STEMS.get(''.join(words), own)})")

@@ -1,0 +1,43 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
+
+import pytest
+from fixtures import noise, write_tiff
+
+from rsic_app.limits import PUBLIC
+from rsic_app.scenes import OpenScenes
+from rsic_app.scheduler import BACKLOG, Scheduler
+from rsic_core import InputError
+from rsic_core.scene import Scene
+
+
+def test_a_public_server_refuses_too_many_tiles_and_too_many_pixels(tiny, tmp_path):
+    limits = replace(PUBLIC, pixels=10**6)
+    raster = limits.open(write_tiff(tmp_path / "a.tif", noise(1000, 1000)))
+    assert len(limits.allowed(Scene.of(tiny, raster, 83)).grid) == PUBLIC.tiles
+    with pytest.raises(InputError, match="169 tiles, and this server's limit is 144"):
+        limits.allowed(Scene.of(tiny, raster, 77))
+    with pytest.raises(InputError, match="limit of 1 megapixels"):
+        limits.open(write_tiff(tmp_path / "b.tif", noise(1000, 1001)))
+
+
+def test_one_visitors_scenes_never_push_out_or_open_anothers():
+    scenes = OpenScenes()
+    key = scenes.add("first", "finished")
+    for _ in range(100):
+        scenes.add("second", "another tile size")
+    assert scenes.get("first", key) == "finished"
+    with pytest.raises(InputError, match="expired"):
+        scenes.get("second", key)
+
+
+def test_one_job_past_the_backlog_is_told_to_wait_and_the_rest_are_served():
+    go, scheduler = threading.Event(), Scheduler()
+    with ThreadPoolExecutor(BACKLOG + 1) as visitors:
+        jobs = [visitors.submit(scheduler.run, lambda: go.wait(60)) for _ in range(BACKLOG + 1)]
+        refused = next(as_completed(jobs))
+        go.set()
+    assert "busy" in str(refused.exception())
+    assert [job.result() for job in jobs if job is not refused] == [True] * BACKLOG
+    assert scheduler.run(lambda: "again") == "again"

@@ -1,0 +1,63 @@
+import logging
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from rsic_core import InputError
+from rsic_core.models import runtime
+from rsic_core.models.runtime import ExportSpec, load_graph
+from rsic_core.paths import cache_folder
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.setenv("RSIC_CACHE", str(tmp_path))
+
+    def load(identity="a", quantize=False):
+        """Whether it had to be exported."""
+        built, example = [], [np.ones((1, 4), np.float32)]
+        build = lambda: built.append(1) or ExportSpec(torch.nn.Linear(4, 2, bias=False), example, [()])  # noqa: E731
+        assert load_graph(identity, build, "onnx", quantize)(*example)[0].shape == (1, 2)
+        return bool(built)
+
+    return load
+
+
+def test_a_graph_is_exported_once_for_each_model(load):
+    assert [load(), load(), load("b"), load(quantize=True)] == [True, False, True, True]
+
+
+@pytest.mark.parametrize("kept", [0, 40])
+def test_a_graph_that_was_cut_off_is_exported_again(load, kept):
+    load()
+    (path,) = cache_folder("graphs").iterdir()
+    path.write_bytes(path.read_bytes()[:kept])
+    assert load()
+
+
+@pytest.mark.parametrize("name", ["decoders", "objects", "config", "features", "graphs"])
+def test_a_change_to_any_source_of_the_models_makes_a_new_graph(load, tmp_path, monkeypatch, name):
+    copy = shutil.copytree(runtime.Path(runtime.__file__).parent, tmp_path / "source")
+    monkeypatch.setattr(runtime, "__file__", str(copy / "runtime.py"))
+    monkeypatch.setattr(runtime, "_source_hash", runtime._source_hash.__wrapped__)
+    load()
+    (copy / f"{name}.py").write_text("changed = True\n")
+    assert load()
+
+
+def test_exporting_leaves_the_callers_logging_as_it_was(load):
+    logging.disable(logging.INFO)
+    try:
+        load(quantize=True)
+        assert logging.root.manager.disable == logging.INFO
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def test_a_cache_that_cannot_be_made_names_its_variable(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("RSIC_CACHE", str(tmp_path / "file" / "cache"))
+    with pytest.raises(InputError, match="set RSIC_CACHE"):
+        cache_folder("graphs")

@@ -1,0 +1,65 @@
+"""The limits that the manual states, each at its edge. Those of a server are in app/."""
+
+import struct
+import zlib
+
+import pytest
+import rasterio
+from fixtures import EXAMPLES
+from PIL import Image
+
+from rsic_app.questions import Question
+from rsic_core import InputError
+from rsic_core.imagery import Raster
+from rsic_core.scene import Scene
+from rsic_lab.datasets import Sample
+from rsic_lab.evaluation.results import PictureResult
+from rsic_lab.review.items import add_item
+from rsic_lab.review.labels import Answer, read_tags, save_answer
+from rsic_lab.review.store import Store
+
+FOREST = EXAMPLES / "forest.jpg"
+
+
+def holds_up_to(limit, attempt, step=1):
+    attempt(limit)
+    with pytest.raises(InputError):
+        attempt(limit + step)
+
+
+def test_a_files_size(tmp_path):
+    def tiff(width, height, bands, dtype="uint8", block=256):
+        layout = {"tiled": True, "blockxsize": block, "blockysize": block, "sparse_ok": True, "bigtiff": "yes"}
+        rasterio.open(tmp_path / "a", "w", "GTiff", width, height, bands, dtype=dtype, **layout).close()
+        return Raster(tmp_path / "a")
+
+    def png(height):
+        Image.new("L", (1, 1)).save(path := tmp_path / "b", "PNG")
+        whole, header = path.read_bytes(), b"IHDR" + struct.pack(">IIBBBBB", 15_000, height, 8, 0, 0, 0, 0)
+        path.write_bytes(whole[:12] + header + struct.pack(">I", zlib.crc32(header)) + whole[33:])
+        return Raster(path)
+
+    holds_up_to(50_000, lambda height: tiff(50_000, height, 1))
+    holds_up_to(512, lambda bands: tiff(8, 8, bands))
+    holds_up_to(8192, lambda block: tiff(9000, 9000, 1, "float64", block), 16)
+    holds_up_to(10_000, png)
+    assert [bool(Scene.if_tiled(None, tiff(side, 8, 1))) for side in (1024, 1025)] == [False, True]
+    holds_up_to(64, lambda size: Scene.of(None, tiff(99, 99, 1), size), -1)
+
+
+def test_a_question(tiny):
+    seen = tiny.observe(FOREST)
+    holds_up_to(100, lambda words: tiny.explain(seen, "a " * words))
+    holds_up_to(256, lambda beams: tiny.explain(seen, beam_size=beams))
+    holds_up_to(50, lambda covers: Question(covered=((0, 0, 1, 1),) * covers).put(tiny, seen))
+
+
+def test_a_review(tmp_path):
+    def tags(count):
+        (tmp_path / "tags.txt").write_text("\n".join(map(str, range(count))))
+        read_tags(tmp_path / "tags.txt")
+
+    store = Store.open(tmp_path)
+    add_item(store, "key", "set", PictureResult.of(Sample("", "a", FOREST, (), "val"), "a forest", None))
+    holds_up_to(5000, lambda length: save_answer(store, 1, "ana", Answer(note="n" * length)))
+    holds_up_to(10, tags)
