@@ -46,7 +46,7 @@ _GDAL = {
     "GDAL_CACHEMAX": 128 << 20,
 }
 _STRICT = _GDAL | {"GDAL_ERROR_ON_LIBJPEG_WARNING": True}  # a damaged JPEG would otherwise end in grey
-_HARMLESS = re.compile(r"extraneous bytes before marker|Invalid SOS parameters|unknown JFIF|Unknown Adobe")
+_DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST", re.IGNORECASE)  # libjpeg's words for lost pixels
 _EXIF_READERS: dict[str, Callable[..., Image.Image]] = {
     "JPEG": JpegImagePlugin.JpegImageFile,
     "PNG": PngImagePlugin.PngImageFile,
@@ -164,7 +164,7 @@ def _has_harmless_quirk(path: str) -> bool:
         with rasterio.Env(**_STRICT), DatasetReader(path, driver=["JPEG"]) as source:
             source.read(1, window=Window(0, 0, 1, 1))
     except (RasterioError, CPLE_BaseError) as error:
-        if _HARMLESS.search("".join(traceback.format_exception(error))):
+        if not _DAMAGE.search("".join(traceback.format_exception(error))):
             with suppress(OSError, SyntaxError), JpegImagePlugin.JpegImageFile(path) as image:
                 image.draft("L", (1, 1))
                 return image.load() is not None  # GDAL hears only the first warning, so Pillow checks that it is whole

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import torch
@@ -84,6 +84,11 @@ def fill_cache(plan: Plan, accelerator: Accelerator) -> None:
         raise InputError(f"{len(failures)} pictures cannot be read, so repair or remove them: {name_some(failures)}.")
 
 
+class _Stored(TypedDict):
+    parts: list[dict]
+    history: list[dict]
+
+
 @dataclass(frozen=True)
 class _State:
     """What a run has after an epoch."""
@@ -99,10 +104,10 @@ class _State:
         return self.objective, self.average, self.best, self.optimizer
 
     def save(self, path: Path) -> None:
-        stored = {"parts": [part.state_dict() for part in self.parts], "history": list(map(asdict, self.history))}
+        stored = _Stored(parts=[part.state_dict() for part in self.parts], history=list(map(asdict, self.history)))
         save_pickled(path, stored)
 
-    def restore(self, stored: dict[str, Any]) -> None:
+    def restore(self, stored: _Stored) -> None:
         for part, saved in zip(self.parts, stored["parts"], strict=True):
             part.load_state_dict(saved)
         self.history.extend(Epoch(**epoch) for epoch in stored["history"])
@@ -231,7 +236,7 @@ class Trainer:
         return fit_familiarity(train, val, plan.source.familiarity() if plan.source else None)
 
 
-def _read_state(path: Path) -> dict[str, Any] | None:
+def _read_state(path: Path) -> _Stored | None:
     try:
         return torch.load(path, "cpu") if path.exists() else None
     except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:

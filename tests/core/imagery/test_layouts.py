@@ -127,7 +127,7 @@ def test_a_jpeg_with_a_harmless_quirk_is_read_and_a_damaged_one_is_not(tmp_path)
     clean, scan, table = read_picture(path).pixels, whole.index(b"\xff\xda"), whole.index(b"\xff\xdb")
     odd_scan = bytearray(whole)
     odd_scan[scan + 12] = 0
-    for content in (odd_scan, whole[:table] + bytes(2) + whole[table:]):
+    for content in (odd_scan, whole[:table] + bytes(2) + whole[table:], whole[:-2] + bytes(9) + whole[-2:]):
         path.write_bytes(content)
         np.testing.assert_array_equal(read_picture(path).pixels, clean)
         path.write_bytes(content[:9000])
