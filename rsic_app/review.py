@@ -19,6 +19,7 @@ from rsic_core.paths import EXAMPLES
 from rsic_lab.review import labels, queue
 from rsic_lab.review.desk import Card, Desk, Item, plain_name
 from rsic_lab.review.export import export_reviews
+from rsic_lab.review.items import items_at
 from rsic_lab.review.summary import Summary, summarize
 
 _CHUNK = 8 << 20
@@ -87,8 +88,8 @@ class ReviewPage:
         }
         add_page(
             "review.js",
-            [self.home, self.begin_upload, self.continue_upload, self.items, self.cards, self.item, self.save,
-             self.undo, self.draw, self.summary, self.export_reviews],
+            [self.home, self.begin_upload, self.continue_upload, self.items, self.locate,
+             self.cards, self.item, self.save, self.undo, self.draw, self.summary, self.export_reviews],
             start,
             self.desks,
         )  # fmt: skip
@@ -112,6 +113,9 @@ class ReviewPage:
 
     def items(self, desk: Desk, collection: int, filters: queue.Filters) -> list[int]:
         return queue.queue(desk.store, collection, desk.name, filters)
+
+    def locate(self, desk: Desk, run: str, lines: list[int]) -> tuple[int, list[int]]:
+        return items_at(desk.store, run, lines)
 
     def cards(self, desk: Desk, items: list[int]) -> list[Card]:
         return desk.cards(items)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from rsic_cli.options import add_detector, add_wording, refuse_options
 
+_SEARCH = {"--beam-size": int, "--max-steps": int, "--epsilon": float}
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--data", required=True, metavar="DIR", help="a folder, a caption file or a Hub id")
@@ -21,6 +23,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_detector(parser, "--against-detector")
     add_wording(parser, "--against-wording", "own")
     parser.add_argument("--boxes", metavar="DIR", help="a YOLO-layout set, for pointing, counting and the detector")
+    parser.add_argument("--scenes", nargs="+", default=[], metavar="CLASS", help="only these scene classes")
+    parser.add_argument("--ids", nargs="+", default=[], metavar="ID", help="only these pictures, by id or name")
+    parser.add_argument("--limit", type=int, metavar="N", help="at most so many, evenly spread")
+    for flag, kind in _SEARCH.items():
+        parser.add_argument(flag, type=kind, help="for --model; by default its own")
     parser.add_argument(
         "--skip",
         nargs="+",
@@ -40,6 +47,7 @@ def run(options: Namespace) -> None:
             "--detector": options.detector != "bundled" and not options.boxes,
             "--wording": options.wording != "own",
         }
+        idle |= {flag: getattr(options, flag[2:].replace("-", "_")) is not None for flag in _SEARCH}
         refuse_options("a file of predictions", idle | {"--boxes": options.boxes and not options.detector})
     if not options.against or is_predictions(options.against):
         idle = {"--against-detector": options.against_detector != "bundled"}
@@ -63,4 +71,6 @@ def run(options: Namespace) -> None:
         print(line)
     for name, reason in metrics.missing.items():
         print(f"{name:8} missing. {reason}")
+    for finding in (metrics.findings or [])[:5]:
+        print(f"{finding.title} in {finding.rate.count} of {finding.rate.among} pictures.")
     print(f"Report: {options.out / REPORT_FILE}")

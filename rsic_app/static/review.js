@@ -181,6 +181,19 @@ class ReviewPage {
     const workspace = new Workspace(this, home, collection);
     await workspace.showTab("Judge");
     fill(this.main, workspace.node);
+    return workspace;
+  }
+
+  /** On the pictures that a report's link names, if it is one. */
+  async begin() {
+    const link = new URLSearchParams(location.hash.slice(1));
+    const lines = link.get("lines")?.split(",").map(Number);
+    if (!lines) return this.enter();
+    const [collection, ids] = await call("locate", { run: link.get("run"), lines });
+    const workspace = await this.enter(collection);
+    if (!workspace) return;
+    workspace.ids = ids;
+    await workspace.judge(ids);
   }
 
   /** @param {File[]} files */
@@ -242,7 +255,7 @@ class ReviewPage {
     form.onsubmit = (event) => {
       event.preventDefault();
       localStorage.rsicName = visitor.name = name.value;
-      attempt("Loading…", () => this.enter());
+      attempt("Loading…", () => this.begin());
     };
     fill(this.header, topBar("Review"));
     fill(this.main, form);
@@ -272,5 +285,5 @@ export function mount(gradio, start) {
   fill(root, page.header, status, page.main);
   if (start.mode === "local") visitor.name = localStorage.rsicName?.trim() ?? "";
   if (start.mode === "local" && !visitor.name) page.askName();
-  else attempt("Loading…", () => page.enter());
+  else attempt("Loading…", () => page.begin());
 }

@@ -162,6 +162,7 @@ export interface Calls {
   begin_upload: string;
   continue_upload: { done: number; total: number; collection: number | null; problems: string[] };
   items: number[];
+  locate: [number, number[]];
   cards: Card[];
   item: Item;
   save: null;

@@ -24,6 +24,7 @@ SENTENCES = {
 }
 COVERED_SHARE = 0.2
 _CROP_RATIO = 3
+_KEPT = ("wording", "max_steps", "epsilon")  # of a result's options, when its words are read again
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def deletion_falls(captioner: Captioner, result: Explanation, index: int, random
     for mask in (attended, np.roll(attended, random.integers(grid, size=2).tolist(), (0, 1))):
         covered = result.picture.covered(tuple(cell * (x, y, x + 1, y + 1)) for y, x in np.argwhere(mask))
         sentence = " ".join(earlier.text for earlier in result.words[: index + 1])
-        again = captioner.explain(covered, sentence, wording=result.options.wording)
+        again = captioner.explain(covered, sentence, **{name: getattr(result.options, name) for name in _KEPT})
         falls.append(word.probability - again.words[index].probability)
     return falls
 

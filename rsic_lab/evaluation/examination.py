@@ -88,11 +88,13 @@ class Examiner:
     def _explain(self, model: Model, number: int, theirs: str | None) -> _Examined:
         sample, captioner, random = self.samples[number], model.captioner, np.random.default_rng(number)
         seen = captioner.observe(sample.path)
-        explanation = captioner.explain(seen, wording=model.wording)
-        plain = captioner.explain(seen) if model.wording else explanation
+        explanation = model.explain(seen)
+        plain = model.explain(seen, plainly=True) if model.wording else explanation
         tested = "deletion" not in self.skip and number % -(-len(self.samples) // _DELETION_PICTURES) == 0
         falls = [deletion_falls(captioner, explanation, index, random) for index in object_words(explanation) if tested]
-        readings = read_references(captioner, seen, () if "references" in self.skip else sample.captions, model.wording)
+        readings = read_references(
+            captioner, seen, () if "references" in self.skip else sample.captions, model.wording, **model.search
+        )
         result = PictureResult.explained(sample, explanation, self.suspicion(readings), self.cider)
         outcome = Outcome(sample, result, plain.caption, theirs, bool(seen.objects))
         return _Examined(outcome, explanation, readings, falls)

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from rsic_core.errors import InputError
 from rsic_core.files import read_json, write_json
+from rsic_core.models.search import SearchOptions
 from rsic_core.validation import validated
 from rsic_lab.evaluation.attention import Deletion, Pointing
 from rsic_lab.evaluation.baselines import Baselines
 from rsic_lab.evaluation.counting import Counting
 from rsic_lab.evaluation.detection import Detection
+from rsic_lab.evaluation.findings import Finding, LossSplit
 from rsic_lab.evaluation.intervals import NAMES, Difference, Interval, Rate
 from rsic_lab.evaluation.java_scores import JAVA_NAMES
 from rsic_lab.evaluation.mistakes import Mistakes
@@ -26,6 +28,14 @@ class Named:
 
 
 @dataclass(frozen=True)
+class Pair:
+    picture: str
+    caption: str
+    other_caption: str
+    difference: float  # in CIDEr
+
+
+@dataclass(frozen=True)
 class Comparison:
     """With the other system, on the same pictures."""
 
@@ -33,6 +43,9 @@ class Comparison:
     differences: dict[str, Difference]
     detector: Named | None = None
     wording: str | None = None
+    by_scene: dict[str, Difference] | None = None  # in CIDEr
+    wins: list[Pair] | None = None  # the largest
+    losses: list[Pair] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +67,10 @@ class Metrics:
     without_wording: dict[str, float] | None = None  # the scores when none is asked for
     scene_named: Rate | None = None  # by the captions with no wording
     boxes_in_wild_scenes: Rate | None = None
+    slice: str = ""  # what was asked for, if not the whole split
+    search: SearchOptions | None = None
+    findings: list[Finding] | None = None
+    loss: LossSplit | None = None
     by_scene: dict[str, dict[str, float]]
     mistakes: Mistakes
     baselines: Baselines

@@ -15,9 +15,12 @@ from rsic_lab.evaluation.metrics import SCORE_NAMES, Metrics
 from rsic_lab.evaluation.results import PictureResult
 
 _SHOWN = 8
+_REVIEW = "http://127.0.0.1:7860/review"
 
 
-def render_report(metrics: Metrics, results: Sequence[PictureResult]) -> str:
+def render_report(metrics: Metrics, results: Sequence[PictureResult], run: str) -> str:
+    """`run` is the hash of the results' file, by which the review page knows it."""
+    lines = {result.name: number for number, result in enumerate(results)}
     ordered = sorted(results, key=lambda result: result.score or 0)
     environment = Environment(autoescape=True)
     environment.filters.update(
@@ -27,6 +30,8 @@ def render_report(metrics: Metrics, results: Sequence[PictureResult]) -> str:
             f"{rate.share:.1%} ({rate.count} of {rate.among}; {rate.interval[0]:.1%} to {rate.interval[1]:.1%})"
         ),
         span=lambda bounds: "{:.3f} to {:.3f}".format(*bounds),
+        result=lambda name: results[lines[name]],
+        review=lambda names: f"{_REVIEW}#run={run}&lines={','.join(str(lines[name]) for name in names)}",
         thumbnail=lambda file: read_picture(file).to_data_url(224),
     )
     page = environment.from_string(read_text(Path(__file__).with_name("report.html")))

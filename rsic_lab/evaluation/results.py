@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -68,8 +69,8 @@ class PictureResult:
 
 
 def read_references(
-    captioner: Captioner, seen: Observation, references: Sequence[str], wording: str | None = None
+    captioner: Captioner, seen: Observation, references: Sequence[str], wording: str | None = None, **search: Any
 ) -> list[Explanation]:
     """Make the model read each distinct reference."""
     sentences = dict.fromkeys(" ".join(tokenize(reference)[:MAX_TEXT_WORDS]) for reference in references)
-    return [captioner.explain(seen, sentence, wording=wording) for sentence in sentences]
+    return [captioner.explain(seen, sentence, wording=wording, **search) for sentence in sentences]

@@ -1,14 +1,17 @@
 """What can be evaluated: a model with its settings, or a file of someone's captions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
+from rsic_core.explanation import Explanation
 from rsic_core.models.cores import in_parallel
+from rsic_core.records import Observation
 from rsic_lab.datasets import CaptionSet, Sample, spread
 from rsic_lab.evaluation.metrics import Named
 from rsic_lab.evaluation.predictions import Prediction, is_predictions, read_predictions
@@ -22,6 +25,10 @@ _PICTURES_TO_CHOOSE_BY = 16
 class Model:
     captioner: Captioner
     wording: str | None
+    search: Mapping[str, Any]  # settings of `explain`
+
+    def explain(self, picture: Path | Observation, plainly: bool = False) -> Explanation:
+        return self.captioner.explain(picture, wording=None if plainly else self.wording, **self.search)
 
     @property
     def named(self) -> Named:
@@ -32,7 +39,7 @@ class Model:
         return Named(**vars(source)) if (source := self.captioner.detector_source) else None
 
     def caption(self, sample: Sample) -> str:
-        return self.captioner.explain(sample.path, wording=self.wording).caption
+        return self.explain(sample.path).caption
 
 
 @dataclass(frozen=True)
@@ -47,15 +54,14 @@ class Predictions:
 
 
 def open_system(
-    source: str, data: CaptionSet, detector: str | None, wording: str | None, device: str | None = None
+    source: str, data: CaptionSet, detector: str | None, wording: str | None, device: str | None = None, **search: Any
 ) -> Model | Predictions:
     if is_predictions(source):
         return Predictions(Named(Path(source).name), read_predictions(Path(source), [*data.samples, *data.uncaptioned]))
     captioner = Captioner.load(source, detector, device)
-    return Model(
-        captioner,
-        own_wording(captioner, data) if wording == OWN_WORDING else captioner.options(wording=wording).wording,
-    )
+    wording = own_wording(captioner, data) if wording == OWN_WORDING else wording
+    captioner.options(wording, **search)  # refuses a wrong setting before any picture is blamed for it
+    return Model(captioner, wording, search)
 
 
 def own_wording(captioner: Captioner, data: CaptionSet) -> str | None:

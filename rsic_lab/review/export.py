@@ -13,6 +13,7 @@ from rsic_core.files import JSON
 from rsic_core.text import tokenize
 from rsic_lab.review.labels import WRONG_REFERENCE, Answer, judged_items
 from rsic_lab.review.store import Store
+from rsic_lab.spreadsheets import as_text
 
 _LONGEST_STEM = 50  # characters, so that the name fits a file system in any script
 
@@ -85,7 +86,7 @@ def _spreadsheet(reviews: list[_Review]) -> bytes:
     rows = list(map(_cells, reviews))
     writer = csv.writer(buffer := io.StringIO())
     writer.writerow(rows[0])
-    writer.writerows(map(_as_text, row.values()) for row in rows)
+    writer.writerows(map(as_text, row.values()) for row in rows)
     return buffer.getvalue().encode("utf-8-sig", "replace")
 
 
@@ -100,8 +101,3 @@ def _cells(review: _Review) -> dict[str, str]:
         "notes": "\n".join(dict.fromkeys(own.note for own in (answer, *review.answers.values()) if own.note)),
         "annotators": "; ".join(review.answers),
     }
-
-
-def _as_text(cell: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
-    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

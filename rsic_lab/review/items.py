@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import sqlite3
+from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -47,6 +48,16 @@ def import_run(store: Store, folder: Path) -> int:
             _insert(database, collection, result, start, hashlib.sha256(line).hexdigest())
             start += len(line)
     return collection
+
+
+def items_at(store: Store, key: str, lines: Sequence[int]) -> tuple[int, list[int]]:
+    """The collection of the run with this hash, and its items at these lines of its results."""
+    with store.reading() as database:
+        query = "SELECT collection, items.id FROM items JOIN collections ON collections.id = collection WHERE key = ?"
+        rows = database.execute(f"{query} ORDER BY items.id", [key]).fetchall()
+    if not rows:
+        raise InputError("That evaluation is not open here: start the app with --runs and its folder.")
+    return rows[0]["collection"], [rows[line]["id"] for line in lines if line in range(len(rows))]
 
 
 def add_item(store: Store, key: str, name: str, result: PictureResult) -> int:

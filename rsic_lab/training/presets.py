@@ -14,7 +14,7 @@ Amount = Annotated[int, Ge(0)]
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: Count = 8
+    epochs: Count = 7
     seed: Amount = 0
     batch_size: Count = 32  # pictures, for each process
     captions: Count = 2  # drawn for each picture in an epoch

@@ -1,5 +1,7 @@
+import html
 import json
 import os
+import re
 import shutil
 import time
 import zipfile
@@ -249,3 +251,11 @@ class TestLabelsAreWhatWasMeant:
         second.keyboard.press("w")
         expect(second.locator(".status.error")).to_contain_text("changed in another tab")
         assert enter.answers()[0] == Answer(item_tags=["missed object"])
+
+    def test_a_reports_link_opens_its_pictures(self, app, new_page):
+        report = (app.store.path.parents[1] / "run/report.html").read_text()
+        link = html.unescape(re.findall(r'href="http://127.0.0.1:7860(/review[^"]*)"', report)[0])
+        page = new_page(app.url + link.replace("lines=0,1,", "lines="))
+        page.get_by_label("Your name").fill("reader")
+        page.keyboard.press("Enter")
+        expect(place(page)).to_contain_text("1 of 4 · 2.png")

@@ -210,11 +210,13 @@ class WhiteSpotter:
     def __init__(self, sign):
         self.sign = sign
 
-    def explain(self, image, text, wording=None):
+    def explain(self, image, text, **_):
         picture = read_picture(image)
         heatmap = picture.resized(16, 16).mean(2) * self.sign + 255
         word = SimpleNamespace(text="plane", heatmap=heatmap, probability=(picture.pixels == 255).mean())
-        return SimpleNamespace(words=[word], picture=picture, options=SimpleNamespace(wording=None))
+        return SimpleNamespace(
+            words=[word], picture=picture, options=SimpleNamespace(wording=None, max_steps=1, epsilon=0)
+        )
 
 
 def test_pointing_and_deletion_tell_a_true_map_from_a_false_one(tmp_path):
