@@ -17,16 +17,14 @@ _QUICK = ("java", "retrieval", "deletion", "references")
 _SETS = {"UCM": "UCM_captions", "RSICD": "RSICD", "NWPU_12": "NWPU_12"}
 
 
-def evaluations(data: Path, one_look: str) -> dict[str, dict[str, Evaluation]]:
+def evaluations(data: Path, one_look: str | None) -> dict[str, dict[str, Evaluation]]:
     """The page's groups of rows."""
     val = {
         f"default, {name}": Evaluation(str(data / folder), Path(), against=one_look) for name, folder in _SETS.items()
     }
     ucm, quick = val["default, UCM"], replace(val["default, UCM"], skip=_QUICK, against=None)
     val["default, UCM"] = replace(ucm, boxes=str(data / "overhead_boxes"))
-    papers = {
-        f"{name}, UCM": replace(ucm, model=name, against="default") for name in ("rethinking-paper", "objects-paper")
-    }
+    papers = {f"{name}, UCM": replace(ucm, model=name, against=None) for name in ("rethinking-paper", "objects-paper")}
     tested = {name: replace(val[name], against=None) for name in ("default, UCM", "default, RSICD")} | papers
     return {
         "val": val | papers,
@@ -55,7 +53,7 @@ def processor() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds the three caption sets, overhead_boxes and airbus_tanks")
-    parser.add_argument("one_look", help="the default's recipe trained with --set one-look")
+    parser.add_argument("--one-look", help="the default's recipe trained with --set one-look")
     parser.add_argument("--runs", type=Path, default=Path("runs/results"))
     options = parser.parse_args()
     groups = {

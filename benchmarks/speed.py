@@ -38,6 +38,7 @@ def rsic_parts(full: Captioner, bare: Captioner, files: Sequence[Path]) -> Parts
         "detector": (full.detector, pictures),
         "drawing": (lambda result: json.dumps(viewer_data(result)), list(map(full.explain, seen))),
         "caption": (bare.explain, files),
+        "with boxes": (full.explain, files),
         "everything": (lambda file: json.dumps(viewer_data(full.explain(file))), files),
     }
 
@@ -74,6 +75,7 @@ class Plain:
             "detector": (self.detect, files),
             "drawing": (lambda made: sheet(*made), list(map(self.caption, files))),
             "caption": (self.caption, files),
+            "with boxes": (lambda file: self.folder([file]), files),
             "everything": (self.everything, files),
         }
 
@@ -84,10 +86,11 @@ def _open(file: Path) -> Image.Image:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="at least 1,000 small pictures")
+    parser.add_argument("folder", type=Path, help="small pictures")
+    parser.add_argument("--pictures", type=int, default=1000, help="in the folder row")
     parser.add_argument("weights", type=Path, help="a local yolo26n-obb.pt, for the plain pipeline")
     options = parser.parse_args()
-    files = spread(find_pictures([options.folder]), 1000)
+    files = spread(find_pictures([options.folder]), options.pictures)
     few, baseline = spread(files, _ROUNDS * _PICTURES_A_ROUND), Plain(options.weights)
     sides: list[Callable[[Sequence[Path]], Parts]] = [
         baseline.parts,

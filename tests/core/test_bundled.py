@@ -1,5 +1,7 @@
 """What the models in assets/ promise."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from affine import Affine
@@ -8,6 +10,8 @@ from PIL import Image, ImageDraw
 
 from rsic_core.paths import ASSETS
 from rsic_lab.datasets import load_captions
+from rsic_lab.datasets.boxes import load_boxes
+from rsic_lab.evaluation.counting import counting
 from rsic_lab.evaluation.scores import Cider
 from rsic_lab.evaluation.steps import StepStatistics
 
@@ -66,3 +70,10 @@ def test_a_page_of_text_and_a_coarse_picture_get_a_caution(bundled, tmp_path):
 
 def test_the_assets_fit_in_50_mb():
     assert sum(path.stat().st_size for path in ASSETS.rglob("*")) <= 50 * 10**6
+
+
+def test_counts_are_right_and_follow_the_boxes(bundled):
+    boxes = load_boxes(real_data("overhead_boxes"))
+    found = counting(bundled, replace(boxes, val=boxes.val[::8]))
+    assert found.caption_right.interval[1] >= 0.85
+    assert found.falls_by_one.share >= 0.8
