@@ -36,20 +36,17 @@ class Recipe:
     entropy_cap: Annotated[float, Interval(ge=0, le=1)] = 0.55
     object_dropout: Share = 0.15  # of the pictures come without boxes
     wording_dropout: Share = 0.35  # of the pictures come without their set's wording
-    rehearsal: Weight = 1.0  # of earlier pictures in a fine-tune; with 0, a model stores none either
+    rehearsal: Weight = 4.0  # of earlier pictures in a fine-tune; with 0, a model stores none either
     min_count: Amount = 3
     vocabulary_cap: Amount = 15_000
     val_pictures: Count = 250  # of each set, each epoch
 
 
 def for_tuning(recipe: Recipe) -> Recipe:
-    return replace(
-        recipe,
-        epochs=4,
-        batch_size=16,
-        least_pictures=recipe.least_pictures // 2,
-        learning_rate=recipe.learning_rate / 4,
-    )
+    """A higher rate or more steps spread new words to the scenes that resemble theirs."""
+    if not recipe.rehearsal:
+        return replace(recipe, epochs=4, learning_rate=recipe.learning_rate / 4)
+    return replace(recipe, epochs=2, batch_size=16, least_pictures=500, learning_rate=3e-4)
 
 
 _AS_PUBLISHED = Recipe(

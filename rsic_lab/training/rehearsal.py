@@ -70,15 +70,6 @@ class Rehearsal:
         )
         return both[np.array(spread(range(len(both)), PICTURES))]
 
-    def unlike(self, new: Rehearsal) -> Rehearsal:
-        """Without those whose nearest picture is a new one: they would teach the old captions for the new kinds."""
-        means = np.concatenate([self.features, new.features]).mean(1)
-        means = (means - means[: len(self)].mean(0)) / means[: len(self)].std(0).clip(1e-6)
-        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-6)
-        similarity = means[: len(self)] @ means.T
-        np.fill_diagonal(similarity, -1)
-        return self[similarity.argmax(1) < len(self)]
-
     def captions(self, graphs: NetworkGraphs, vocabulary: Vocabulary, wording: str | None = None) -> list[list[str]]:
         found = beam_search(graphs, self.features, self.tables, SearchOptions.of(graphs.config, wording))
         return [[vocabulary.words[word] for word in one.words] for one in found]

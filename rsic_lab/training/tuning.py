@@ -25,16 +25,13 @@ class Tuning:
     sampler: Sampler
     source: Checkpoint
     teacher: NetworkGraphs
-    earlier: Rehearsal | None  # the source's pictures that are unlike the new ones
+    earlier: Rehearsal | None
 
     @classmethod
     def of(cls, plan: Plan, sampler: Sampler) -> Tuning | None:
         if not (source := plan.source):
             return None
         earlier = Rehearsal.load(source) if plan.recipe.rehearsal else None
-        if earlier:
-            new = spread([example for examples in plan.train for example in examples], PICTURES)
-            earlier = earlier.unlike(Rehearsal.of(new, sampler))
         return cls(plan, sampler, source, eager_graphs(source.network()), earlier)
 
     def rehearsal_batch(self, random: np.random.Generator) -> Batch | None:
