@@ -89,8 +89,10 @@ class Comparisons:
         for (name, output), own in zip(outputs.items(), scored, strict=True):
             paired = None if own is scored[0] else own.minus(scored[0])["CIDEr"]
             copied = copied_share(output.captions, self.captions.split("train"))
-            scores = {metric: own.scores()[metric] for metric in ("Bleu_4", "CIDEr")}
-            arms[name] = Arm(**vars(output), **scores, paired=paired, copied=copied)
+            scores = own.scores()
+            arms[name] = Arm(
+                **vars(output), Bleu_4=scores["Bleu_4"], CIDEr=scores["CIDEr"], paired=paired, copied=copied
+            )
         return arms
 
 

@@ -84,6 +84,7 @@ export class Controls {
       el(".examples", {}, this.examples),
       el("label", {}, "model", this.model),
       el("label", {}, "detector", this.detector),
+      this.exports,
     ];
     this.bar = el(
       ".questions",
@@ -93,7 +94,6 @@ export class Controls {
       this.bands.label,
       this.tileSize.label,
       this.whole,
-      this.exports,
       this.inForce,
     );
   }

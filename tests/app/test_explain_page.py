@@ -197,7 +197,7 @@ def test_two_models_play_together_and_each_is_exported(page, direct):
     expect(page.locator(".stage")).to_have_count(2)
     said = [model.explain(TANKS).caption for model in (direct, other)]
     assert said[0] != said[1]
-    for column, own in zip(page.locator(".column").all(), said, strict=True):
+    for column, own in zip(page.locator(".viewer .column").all(), said, strict=True):
         expect(column.locator(".word .text")).to_have_text(own.split())
         expect(column.locator(".word").nth(2)).to_have_attribute("aria-current", "true")
     files = []
@@ -304,7 +304,7 @@ def test_the_keyboard_alone_marks_and_covers_a_place_and_reduced_motion_opens_pa
         page.keyboard.press(f"Shift+{key}")
     with answered(page) as response:
         page.get_by_role("button", name="cover").press("Enter")
-    assert response.value.json()["value"]["results"][0]["covered"] == [[350 * cell / 16 for cell in (6, 9, 7, 10)]]
+    assert response.value.json()["value"]["results"][0]["covered"] == [[350 * cell / 4 for cell in (0, 3, 1, 4)]]
     expect(page.locator(".before")).to_be_visible()
     page.locator(".ranking tbody tr").first.press("Enter")
     expect(page.get_by_text("attention on box 1 and")).to_be_visible()

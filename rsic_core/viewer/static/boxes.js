@@ -104,7 +104,8 @@ export class Boxes {
         el(
           "td",
           {},
-          effects[index] < NO_EFFECT ? el("span.muted", {}, "none") : `${Math.round(100 * effects[index])} points`,
+          read &&
+            (effects[index] < NO_EFFECT ? el("span.muted", {}, "none") : `${Math.round(100 * effects[index])} points`),
         ),
       give &&
         el(
