@@ -1,5 +1,6 @@
 """The faults that a system makes more often than the references' own writers do."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ _FUNCTION_WORDS = """a an the this that these those it its there here they them 
     of in on at to by with from for and or while which as near next beside around between some several many lots lot
     few very piece area picture image"""
 _IGNORED = {*_FUNCTION_WORDS.split(), *NUMERALS}
+_PLURAL = re.compile(r"(?<=ch|sh|ss)es$|(?<![su])s$")
 _AGREED = 0.6  # of a picture's references hold a word, for a caption to miss it
 _LEAST_PICTURES = 3
 _WITHOUT_WRITERS = 0.1  # the rate to beat where pictures have one reference each
@@ -99,7 +101,7 @@ def _chances(caption: str, references: Sequence[str], scene: str, scenes: list[s
 def _content(sentence: str) -> set[str]:
     """Words that say something, with a plural and an object's other names as one."""
     words = (OBJECT_OF_NOUN.get(word, word) for word in tokenize(sentence) if word not in _IGNORED)
-    return {word if word.endswith(("ss", "us")) else word.removesuffix("s") for word in words} - _IGNORED - {""}
+    return {_PLURAL.sub("", word) for word in words} - _IGNORED - {""}
 
 
 def loss_split(samples: Sequence[Sample], captions: Sequence[str], cider: Cider) -> LossSplit | None:

@@ -192,7 +192,8 @@ def test_a_zip_and_a_run_of_predictions_are_filtered_and_judged(tiny, tiny_model
 
 class TestLabelsAreWhatWasMeant:
     @pytest.fixture(scope="class")
-    def app(self, tmp_path_factory, tiny_model):
+    @classmethod
+    def app(cls, tmp_path_factory, tiny_model):
         folder = tmp_path_factory.mktemp("meant")
         rows = [{"file": f"{n}.png", "caption": "one two three"} for n in range(6)]
         (folder / "said.json").write_text(json.dumps(rows))
@@ -228,7 +229,7 @@ class TestLabelsAreWhatWasMeant:
     def test_a_double_click_judges_once_and_an_unedited_caption_is_no_correction(self, enter):
         page = enter()
         page.keyboard.type("e\n")
-        page.get_by_role("button", name="w Wrong", exact=True).dblclick()
+        page.locator("[data-key=w]").dblclick()
         expect(place(page)).to_contain_text("2 of 6")
         page.keyboard.press("j")
         expect(place(page)).to_contain_text("3 of 6")
