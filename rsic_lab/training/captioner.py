@@ -181,7 +181,7 @@ class Trainer:
             loss = parallel(send_to_device(self.sampler.load(draw, random), accelerator.device))
             accelerator.backward(loss)
             if self.tuning and (rehearsed := self.tuning.rehearsal_batch(random)):
-                accelerator.backward(recipe.rehearsal * parallel(send_to_device(rehearsed, accelerator.device)))
+                accelerator.backward(self.tuning.weight * parallel(send_to_device(rehearsed, accelerator.device)))
             if not torch.nn.utils.clip_grad_norm_(parallel.parameters(), 1.0).isfinite():
                 raise InputError(f"Training diverged in epoch {epoch + 1}: lower learning_rate.")
             state.optimizer.step()

@@ -21,6 +21,7 @@ from rsic_lab.training.examples import Example
 PICTURES = 360
 _CELLS = 9
 _LEVELS = 127
+_LEAST_ALIKE = 0.5  # new pictures of many kinds are far from each other, and must not push everything out
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,16 @@ class Rehearsal:
             *(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True))
         )
         return both[np.array(spread(range(len(both)), PICTURES))]
+
+    def unlike(self, new: Rehearsal) -> Rehearsal:
+        """Without those that lie as near to a new picture as the new ones do to each other."""
+        means = np.concatenate([new.features, self.features]).mean(1)
+        means = (means - means.mean(0)) / means.std(0).clip(1e-6)
+        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-6)
+        similarity = means @ means[: len(new)].T
+        np.fill_diagonal(similarity, -1)
+        among_new, to_new = np.split(similarity.max(1), [len(new)])
+        return self[to_new < max(np.percentile(among_new, 10), _LEAST_ALIKE)]
 
     def captions(self, graphs: NetworkGraphs, vocabulary: Vocabulary, wording: str | None = None) -> list[list[str]]:
         found = beam_search(graphs, self.features, self.tables, SearchOptions.of(graphs.config, wording))

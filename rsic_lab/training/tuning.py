@@ -25,14 +25,20 @@ class Tuning:
     sampler: Sampler
     source: Checkpoint
     teacher: NetworkGraphs
-    earlier: Rehearsal | None
+    earlier: Rehearsal | None  # the source's pictures, less those whose old captions would contradict the new ones
+    weight: float  # of their loss, which falls with the share that is left
 
     @classmethod
     def of(cls, plan: Plan, sampler: Sampler) -> Tuning | None:
         if not (source := plan.source):
             return None
         earlier = Rehearsal.load(source) if plan.recipe.rehearsal else None
-        return cls(plan, sampler, source, eager_graphs(source.network()), earlier)
+        share = 0.0
+        if stored := earlier:
+            new = spread([example for examples in plan.train for example in examples], PICTURES)
+            earlier = stored.unlike(Rehearsal.of(new, sampler))
+            share = len(earlier) / len(stored)
+        return cls(plan, sampler, source, eager_graphs(source.network()), earlier, plan.recipe.rehearsal * share)
 
     def rehearsal_batch(self, random: np.random.Generator) -> Batch | None:
         if not self.earlier or not len(rehearsed := np.flatnonzero(np.arange(len(self.earlier)) % _CHECKED)):
