@@ -57,7 +57,7 @@ class CaptionRecord:
     object_input: Literal["none", "row", "tokens"]
     objects_read: list[int]  # the objects that the model was given
     hidden_objects: list[int]  # and those that were withheld on request
-    count_above: float | None  # the confidence from which the model counts a box, if it counts
+    count_above: float | None  # the confidence from which a box is in the number that the model is told
     sees_mean: bool  # the model also receives the mean of all cells, which no map shows
     look_rules: LookRules
     typed: bool  # the whole sentence is the user's, and no caption of the model's

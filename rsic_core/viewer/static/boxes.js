@@ -91,12 +91,7 @@ export class Boxes {
         "td.label",
         {},
         found.label,
-        doubted &&
-          el(
-            "span.muted",
-            { title: "The model is told how many boxes are surer than this one." },
-            " too unsure to count",
-          ),
+        doubted && el("span.muted", { title: "Left out of the number of boxes that the model is told." }, " doubtful"),
       ),
       el("td.formula", {}, factors.join(" × "), " = ", el("b", {}, found.importance.toPrecision(2))),
       attention && el("td", {}, read ? this.bars[index] : el("span.muted", {}, "not given")),
