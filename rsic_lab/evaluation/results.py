@@ -38,6 +38,10 @@ class PictureResult:
     disagreement: int | None = None  # with the detector
     suspicion: float | None = None  # see `Suspicion`
     explanation: JSON | None = None  # the viewer's data, without the picture
+    fit: float | None = None  # see `Matcher.fit`
+    other_caption: str | None = None  # of the system that this one is compared with
+    other_score: float | None = None
+    other_fit: float | None = None
     format_version: int = RESULTS_VERSION
 
     @classmethod
