@@ -18,8 +18,8 @@ class Limits:
 
     @property
     def message_bytes(self) -> int:
-        """Of a request that is no upload. The longest lists an upload's files by their paths."""
-        return (1 << 20) + 512 * self.files
+        """Of a request that is no upload. The longest lists an upload's files, two for each picture."""
+        return (1 << 20) + 1280 * self.files
 
     def open(self, path: Path, bands: Sequence[int] | None = None) -> Raster:
         raster = Raster(path, bands)

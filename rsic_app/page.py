@@ -4,24 +4,16 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
 import gradio as gr
 from anyio import from_thread
 from fastapi import Response
 from pydantic import ConfigDict, ValidationError, validate_call
-from starlette.routing import Mount
-from starlette.staticfiles import StaticFiles
 
+from rsic_app.components import _modules_root
 from rsic_core.errors import InputError
-from rsic_core.files import JSON, read_text
-from rsic_core.hashing import file_hash
+from rsic_core.files import JSON
 from rsic_core.validation import validated
-from rsic_core.viewer import pages
-
-STATIC = Path(__file__).parent / "static"
-_MODULES = {"rsic_app/static": STATIC, "rsic_core/viewer/static": pages.STATIC}  # served as they lie
 
 
 @dataclass(frozen=True)
@@ -29,21 +21,6 @@ class Caller:
     key: str = ""  # the browser's own secret
     name: str = ""  # as the page knows it
     user: str | None = None  # who is signed in
-
-
-def head() -> str:
-    """Given to Gradio as `css`, the rules would be rewritten and some lost."""
-    return f"<style>{pages.style()}{read_text(STATIC / 'app.css')}{read_text(STATIC / 'review.css')}</style>"
-
-
-def module_routes() -> list[Mount]:
-    return [Mount(f"{_modules_root()}/{path}", StaticFiles(directory=folder)) for path, folder in _MODULES.items()]
-
-
-@cache
-def _modules_root() -> str:
-    """It changes with the scripts, so that a browser never mixes cached ones with new ones."""
-    return f"/modules/{file_hash(*sorted(file for folder in _MODULES.values() for file in folder.glob('*.js')))[:12]}"
 
 
 def add_page(
@@ -72,7 +49,7 @@ def add_page(
         return Response(_json(answer), media_type="application/json")
 
     script = f"""const address = window.gradio_config.root;
-        import(`${{address}}{_modules_root()}/rsic_app/static/{module}`)
+        import(`${{address}}/{_modules_root()}/rsic_app/static/{module}`)
           .then((page) => page.mount({{ element, server, upload, address }}, {_json(start)}));"""
     gr.HTML(html_template='<div id="rsic"></div>', js_on_load=script, apply_default_css=False, server_functions=[call])
 

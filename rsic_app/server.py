@@ -19,11 +19,11 @@ from platformdirs import user_data_path
 from starlette.middleware import Middleware
 
 from rsic_app.api import add_api
+from rsic_app.components import STATIC, add_navbar, head, module_routes
 from rsic_app.desks import Desks
 from rsic_app.explain import ExplainPage
 from rsic_app.guards import Guard, uploads_folder
 from rsic_app.limits import PRIVATE, PUBLIC
-from rsic_app.page import STATIC, head, module_routes
 from rsic_app.registry import Registry
 from rsic_app.review import ReviewPage
 from rsic_app.workbench import Workbench
@@ -70,9 +70,11 @@ class Server:
 
         sweep = _UPLOAD_LIFETIME / 12, _UPLOAD_LIFETIME  # how often, and past what age
         with gr.Blocks(title="rsic", analytics_enabled=False, fill_width=True, delete_cache=sweep) as app:
+            add_navbar(signed_in=bool(accounts))
             ExplainPage(bench).build()
             add_api(bench)
         with app.route("Review", "/review"):
+            add_navbar(signed_in=bool(accounts))
             ReviewPage(bench, desks, tags).build()
 
         gc.freeze()  # a full collection would walk Gradio's own objects, and stall every visitor for 0.1 s

@@ -10,12 +10,17 @@ from rsic_app.page import Caller
 from rsic_core import InputError
 from rsic_lab.review.desk import Account
 
+HASH = "0" * 64
 
-def status(path, limits=PUBLIC, local=True, **headers):
+
+def status(path, limits=PUBLIC, local=True, method="POST", body=b"", **headers):
     sent = []
 
+    async def receive():
+        return {"type": "http.request", "body": body}
+
     async def inner(scope, receive, send):
-        await send({"status": 200})
+        await send({"type": "", "status": 200})
 
     async def send(message):
         sent.append(message)
@@ -25,7 +30,9 @@ def status(path, limits=PUBLIC, local=True, **headers):
         for name, text in ({"host": "localhost"} | headers).items()
     ]
     with pytest.raises(StopIteration):  # it never waits, and Playwright may hold this thread's event loop
-        Guard(inner, limits, local)({"type": "http", "path": path, "headers": pairs}, None, send).send(None)
+        Guard(inner, limits, local)(
+            {"type": "http", "method": method, "path": path, "headers": pairs}, receive, send
+        ).send(None)
     return sent[0]["status"]
 
 
@@ -39,7 +46,7 @@ def test_routes_that_serve_or_fetch_by_name_are_closed(route):
 def test_a_local_app_answers_only_to_its_own_names_and_pages():
     assert [status("/", host=name) for name in ("127.0.0.1:7860", "[::1]", "localhost.example")] == [200, 200, 403]
     assert status("/", local=False, host="demo.example") == 200
-    assert [status("/gradio_api/component_server", sec_fetch_site=site) for site in ("same-origin", "cross-site")] == [
+    assert [status("/gradio_api/queue/join", sec_fetch_site=site) for site in ("same-origin", "cross-site")] == [
         200,
         403,
     ]
@@ -49,23 +56,24 @@ def test_a_local_app_answers_only_to_its_own_names_and_pages():
 def test_sizes_are_refused_just_past_their_limits(limits):
     for path, limit in (
         ("/gradio_api/upload", limits.upload_bytes),
-        ("/gradio_api/component_server", limits.message_bytes),
+        ("/gradio_api/queue/join", limits.message_bytes),
     ):
         assert [status(path, limits, content_length=limit + more) for more in (0, 4097)] == [200, 413]
-    assert status("/gradio_api/component_server", limits, transfer_encoding="chunked") == 411
+    assert status("/gradio_api/queue/join", limits, transfer_encoding="chunked") == 411
     longest_list = json.dumps([str(uploads_folder() / ("0" * 64) / ("n" * 255))] * limits.files)
-    assert status("/gradio_api/component_server", limits, content_length=len(longest_list)) == 200
+    assert status("/gradio_api/queue/join", limits, content_length=len(longest_list)) == 200
 
 
 def test_only_an_upload_is_opened(tmp_path):
-    (own := uploads_folder() / "a.png").touch()
+    (uploads_folder() / HASH).mkdir(exist_ok=True)
+    (own := uploads_folder() / HASH / "a.png").touch()
     (tmp_path / "private.png").touch()
     assert uploaded(str(own)) == own
     for path, message in {
         tmp_path / "private.png": "Upload the file itself",
         uploads_folder() / ".." / "private.png": "Upload the file itself",
-        uploads_folder() / "gone.png": "has expired",
-        uploads_folder().with_name("rsic-earlier") / "a.png": "server restarted",
+        uploads_folder() / HASH / "gone.png": "has expired",
+        uploads_folder().with_name("rsic-earlier") / HASH / "a.png": "server restarted",
     }.items():
         with pytest.raises(InputError, match=message):
             uploaded(str(path))

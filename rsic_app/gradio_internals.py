@@ -1,0 +1,32 @@
+"""All that the app assumes of Gradio beyond its manual. tests/app/test_gradio_internals.py fails if it changes."""
+
+import json
+import re
+
+from rsic_core.files import JSON
+
+# Gradio has no switch for the routes that fetch addresses, or that show other visitors' calls. The pages need none.
+CLOSED_ROUTES = re.compile(r"/gradio_api/(file/|proxy=|run-history|process_recording|deep_link|stream/)")
+FILE_ROUTE = "/gradio_api/file="
+UPLOAD_ROUTE = re.compile(r"/gradio_api/upload/?$")
+UPLOAD_FOLDER = re.compile(r"[0-9a-f]{64}")  # each upload lies in one that is named by its keyed hash
+
+
+def named_files(body: bytes) -> list[str]:
+    """The files in a request. Gradio would fetch any that is an address, before the app's own function is called."""
+    paths = []
+
+    def note(part: JSON) -> None:
+        if isinstance(path := part.get("path"), str):
+            paths.append(path)
+
+    try:
+        json.loads(body, object_hook=note)
+    except ValueError:
+        return []
+    return paths
+
+
+def refusal_of_input(message: str) -> tuple[int, JSON]:
+    """The one answer whose message both of Gradio's clients pass on: that of a failed validator."""
+    return 422, {"detail": [{"__type__": "validate", "is_valid": False, "message": message, "parameter_name": "file"}]}
