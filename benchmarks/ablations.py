@@ -85,7 +85,7 @@ class Comparisons:
 
     def _compared(self, outputs: dict[str, Output]) -> dict[str, Arm]:
         references = [sample.captions for sample in self.captions.split("val")]
-        scored, arms = [Scored.of(one.captions, references, Cider(references)) for one in outputs.values()], {}
+        scored, arms = [Scored.of(one.captions, references, Cider.of(references)) for one in outputs.values()], {}
         for (name, output), own in zip(outputs.items(), scored, strict=True):
             paired = None if own is scored[0] else own.minus(scored[0])["CIDEr"]
             copied = copied_share(output.captions, self.captions.split("train"))

@@ -51,7 +51,7 @@ class Upload:
         contents = [(sample.name, file_hash(sample.path), sample.captions, sample.split) for sample in samples]
         key = key_of(contents, captioner.model_source, captioner.detector_source)
         corpus = [sample.captions for sample in samples if sample.captions]
-        cider = Cider(corpus) if len(corpus) > 1 else None
+        cider = Cider.of(corpus) if len(corpus) > 1 else None
         return cls(scratch, bench, name, key, samples, cider, Suspicion.of(corpus), problems)
 
     def advance(self, store: Store, count: int = 4) -> None:

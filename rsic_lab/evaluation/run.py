@@ -114,7 +114,7 @@ class Evaluation:
             raise InputError(f"Every picture of the {self.split} split {cause}.")
         corpus, described = (everything, "this split") if len(everything) > 1 else (data.samples, "the whole set")
         names = ([sample.name for sample in everything if sample in group] for group in (learnt, unsaid))
-        cider = Cider([sample.captions for sample in corpus])
+        cider = Cider.of([sample.captions for sample in corpus])
         samples = spread(samples, self.limit or len(samples))
         return _Selection(data, samples, next(names), next(names), cider, f"the references of {described}")
 

@@ -39,7 +39,7 @@ def view_of(sample: Sample, content: str) -> View:
 def caption_examples(
     samples: Sequence[Sample], contents: dict[Sample, str], recipe: Recipe, wording: int
 ) -> list[Example]:
-    cider = Cider([sample.captions for sample in samples]) if recipe.consensus and len(samples) > 1 else None
+    cider = Cider.of([sample.captions for sample in samples]) if recipe.consensus and len(samples) > 1 else None
     views_each = min(recipe.views / len(samples), _MOST_VIEWS)
     examples = []
     for index, sample in enumerate(samples):

@@ -95,7 +95,7 @@ def plan_run(options: RunOptions, device: str) -> Plan:
         if len(held_out := captions.split("val")) > 1:
             chosen, even = spread(held_out, recipe.val_pictures), replace(recipe, consensus=0, views=0)
             examples = caption_examples(chosen, contents, even, config.wording_number(wordings[name]))
-            val[name] = ValSet(chosen, examples, Cider([sample.captions for sample in held_out]), wordings[name])
+            val[name] = ValSet(chosen, examples, Cider.of([sample.captions for sample in held_out]), wordings[name])
     if not val:
         remarks.append("With fewer than two val pictures there is no validation, and the last epoch is kept.")
 

@@ -25,7 +25,7 @@ def test_the_default_model_scores_well_with_varied_steps_and_maps(bundled):
         StepStatistics(),
     )
     references = [sample.captions for sample in samples]
-    assert Cider(references)([result.caption for result in results], references).mean() >= 3.5
+    assert Cider.of(references)([result.caption for result in results], references).mean() >= 3.5
     for result in results:
         steps.add_caption(result)
     assert max(steps.summary().histogram) <= 0.7

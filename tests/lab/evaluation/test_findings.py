@@ -39,7 +39,7 @@ def case(seed, change=lambda caption: caption):
 def test_clean_captions_have_no_finding_and_lose_only_to_wording(seed):
     samples, captions = case(seed)
     assert findings(samples, captions) == []
-    assert loss_split(samples, captions, Cider([sample.captions for sample in samples])).content == 0
+    assert loss_split(samples, captions, Cider.of([sample.captions for sample in samples])).content == 0
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_planted_fault_is_named_with_its_pictures(change, title, scene):
 
 def test_a_wrong_scene_is_a_loss_of_content():
     samples, captions = case(0, lambda caption: "a dense forest" if "boats" in caption else caption)
-    split = loss_split(samples, captions, Cider([sample.captions for sample in samples]))
+    split = loss_split(samples, captions, Cider.of([sample.captions for sample in samples]))
     assert split.interval[0] > 0.2
     assert split.pictures == [str(number) for number in range(1, 45, 3)]
 

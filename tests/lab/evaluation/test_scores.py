@@ -48,14 +48,22 @@ def test_scores_agree_with_the_java_pipeline(name):
         TheirCider().compute_score(truth, ours)[0],
     ]
     np.testing.assert_allclose(
-        list(Scored.of(captions, references, Cider(references)).scores().values()), theirs, atol=1e-3
+        list(Scored.of(captions, references, Cider.of(references)).scores().values()), theirs, atol=1e-3
     )
+
+
+def test_cider_is_pycocoevalcaps_on_any_sentences():
+    random = np.random.default_rng(0)
+    texts = [[" ".join(random.choice(list("abcdef"), random.integers(12))) for _ in range(4)] for _ in range(60)]
+    captions, references = [own[0] for own in texts], [own[1:] for own in texts]
+    _, theirs = TheirCider().compute_score(dict(enumerate(references)), {n: [c] for n, c in enumerate(captions)})
+    np.testing.assert_allclose(Cider.of(references)(captions, references), theirs, atol=1e-9)
 
 
 @pytest.mark.parametrize("awkward", AWKWARD)
 def test_an_awkward_caption_shifts_no_other_score(awkward):
     clean, changed = (
-        Scored.of([first, *CAPTIONS[1:]], REFERENCES, Cider(REFERENCES)) for first in (CAPTIONS[0], awkward)
+        Scored.of([first, *CAPTIONS[1:]], REFERENCES, Cider.of(REFERENCES)) for first in (CAPTIONS[0], awkward)
     )
     assert changed.scores([1, 2]) == clean.scores([1, 2])
     assert clean.scores([1, 2])["CIDEr"] > 1
@@ -110,15 +118,15 @@ def test_spice_goes_through_pycocoevalcap_in_order(tmp_path, monkeypatch):
 
 
 def test_one_picture_is_weighted_by_a_stated_corpus_or_refused():
-    cider = Cider(REFERENCES)
+    cider = Cider.of(REFERENCES)
     assert cider(CAPTIONS[:1], REFERENCES[:1])[0] == cider(CAPTIONS, REFERENCES)[0] > 0
     with pytest.raises(InputError, match="at least two"):
-        Cider(REFERENCES[:1])
+        Cider.of(REFERENCES[:1])
 
 
 def test_the_paired_test_finds_a_real_difference_and_no_other():
     references = REFERENCES * 10
-    good, bad = (Scored.of(captions * 10, references, Cider(references)) for captions in (CAPTIONS, CAPTIONS[::-1]))
+    good, bad = (Scored.of(captions * 10, references, Cider.of(references)) for captions in (CAPTIONS, CAPTIONS[::-1]))
     low, high = good.intervals()["CIDEr"]
     assert low < good.scores()["CIDEr"] < high
     assert good.minus(bad)["CIDEr"].interval[0] > 0
