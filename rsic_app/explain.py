@@ -13,12 +13,11 @@ from rsic_core import progress
 from rsic_core.captioner import Captioner
 from rsic_core.explanation import Explanation
 from rsic_core.files import JSON, json_line
-from rsic_core.geojson import to_geojson
 from rsic_core.imagery import read_picture
 from rsic_core.paths import EXAMPLES
 from rsic_core.records import Tile
-from rsic_core.scene import Scene
 from rsic_core.viewer.pages import viewer_data
+from rsic_lab.tiling import scene_if_tiled
 
 FIRST_EXAMPLE = "storage_tanks.jpg"
 _OBJECTS_LISTED = 500
@@ -86,7 +85,7 @@ class ExplainPage:
         facts = raster.band_count, bool(raster.georeference), max(m.config.max_steps for m in models), wordings
         if not choice.scene:
             options = models[0].options(wording=question.wording_for(models[0]))
-            if scene := bench.limits.allowed(Scene.if_tiled(models[0], raster, choice.tile_size, options)):
+            if scene := bench.limits.allowed(scene_if_tiled(models[0], raster, choice.tile_size, options)):
                 overview = bench.overview(raster)
                 drawn = {"grid": scene.grid, "picture": overview.to_data_url(), "notes": overview.notes}
                 return Explained(*facts, scene={**scene.to_dict(), **drawn, "key": self.scenes.add(caller.key, scene)})
@@ -108,11 +107,7 @@ class ExplainPage:
     def export(self, caller: Caller, choice: Choice, question: Question, side: Literal[0, 1], kind: str) -> str:
         subject = self._subject(caller, choice)
         result = self.bench.answer(subject, question, self._models(choice)[-side])
-        if kind != "geojson":
-            return _encoded(self.bench.scheduler.run(lambda: result.to_bytes(kind)))
-        corner = subject.scene.grid[subject.tile][:2] if subject.scene else (0, 0)
-        with self.bench.limits.open(subject.path) as raster:
-            return _encoded(json_line(to_geojson(result, raster, corner)).encode())
+        return _encoded(self.bench.scheduler.run(lambda: result.to_bytes(kind)))
 
     def export_scene(self, caller: Caller, key: str, kind: str) -> str:
         scene = self.scenes.get(caller.key, key)

@@ -22,7 +22,7 @@ class Limits:
         return (1 << 20) + 1280 * self.files
 
     def open(self, path: Path, bands: Sequence[int] | None = None) -> Raster:
-        raster = Raster(path, bands)
+        raster = Raster.open(path, bands)
         if raster.width * raster.height > self.pixels:
             raise InputError(f"{raster.name} is over this server's limit of {self.pixels // 10**6} megapixels.")
         return raster

@@ -5,14 +5,14 @@ import io
 import sys
 from collections.abc import Sequence
 
-from rsic_cli import app, caption, deploy, evaluate, gallery, prefetch, push, train
+from rsic_cli import app, caption, deploy, evaluate, figure, gallery, prefetch, push, train
 from rsic_core.errors import InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("rsic", description="Caption aerial and satellite pictures, and see why.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (app, caption, train, evaluate, gallery, deploy, push, prefetch):
+    for module in (app, caption, figure, train, evaluate, gallery, deploy, push, prefetch):
         command = commands.add_parser(
             module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
         )

@@ -40,6 +40,10 @@ def add_wording(parser: ArgumentParser, flag: str = "--wording", default: str | 
     parser.add_argument(flag, default=default, type=name_or_none, metavar="SET", help=choices)
 
 
+def add_effects(parser: ArgumentParser) -> None:
+    parser.add_argument("--effects", action="store_true", help="also measure what each box and look did to each word")
+
+
 def add_destination(parser: ArgumentParser) -> None:
     parser.add_argument("repository", metavar="OWNER/NAME")
     parser.add_argument("--public", action="store_true", help="create it public instead of private")

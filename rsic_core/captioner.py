@@ -1,16 +1,17 @@
 """The public API: a picture in, an explained caption out."""
 
-import operator
-import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from rsic_core.errors import InputError
 from rsic_core.explanation import Explanation
-from rsic_core.imagery import ImageLike, Raster, read_picture
+from rsic_core.files import StrPath
+from rsic_core.imagery import Bands, ImageLike, Raster, read_picture
+from rsic_core.imagery.tiles import tile_grid, tile_size_for
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.cores import BATCH, in_batches
@@ -30,13 +31,7 @@ from rsic_core.words import Effects, probability_of, traced_word
 MAX_TEXT_WORDS = 100
 _COARSEST_METRES = 30
 
-
-@dataclass(frozen=True)
-class _Request:
-    options: SearchOptions
-    given: Sequence[str] = ()  # the sentence's first words
-    typed: bool = False  # and all of them
-    hidden: Collection[int] = ()
+Input = ImageLike | Observation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,16 +45,8 @@ class Captioner:
     familiarity: Familiarity | None
 
     @classmethod
-    def load(
-        cls,
-        model: str | os.PathLike[str] = "default",
-        detector: str | os.PathLike[str] | None = BUNDLED,
-        device: str | None = None,
-    ) -> Captioner:
-        """`model` is a bundled name, a checkpoint folder or a Hub id.
-
-        `detector` is "bundled", the name or path of any Ultralytics weights, or None.
-        """
+    def load(cls, model: StrPath = "default", detector: StrPath | None = BUNDLED, device: str | None = None) -> Self:
+        """`model` is a bundled name, a folder or a Hub id. `detector` is "bundled", Ultralytics weights or None."""
         device, checkpoint = device or default_device(), Checkpoint.open(model)
         return cls(
             checkpoint,
@@ -81,37 +68,33 @@ class Captioner:
     def detector_source(self) -> Source | None:
         return Source(self.detector.name, self.detector.hash) if self.detector else None
 
-    def observe(self, image: ImageLike | Observation, bands: Sequence[int] | None = None) -> Observation:
+    def observe(self, image: Input, bands: Bands | None = None) -> Observation:
         """Another model's observation keeps its boxes, and gets this model's features."""
         if not isinstance(image, Observation):
             picture = read_picture(image, bands).checked()
             objects = self.detector(picture) if self.detector else ()
-        elif bands is not None:
+            return Observation(picture, self.encoder(picture), objects, self.encoder.identity, self.detector_source)
+        if bands is not None:
             raise InputError("An observation's bands are already chosen: give them to `observe`.")
-        elif image.encoder == self.encoder.identity:
+        if image.encoder == self.encoder.identity:
             return image
-        else:
-            picture, objects = image.picture, image.objects
-        return Observation(picture, self.encoder(picture), objects, self.encoder.identity)
+        return replace(image, features=self.encoder(image.picture), encoder=self.encoder.identity)
 
     def explain(
         self,
-        image: ImageLike | Observation,
+        image: Input,
         text: str | None = None,
         *,
         prefix: str = "",
-        bands: Sequence[int] | None = None,
-        hidden_objects: Iterable[int] = (),
+        bands: Bands | None = None,
+        hidden_objects: Iterable[int] = (),  # positions of the objects that the model is not given
         beam_size: int | None = None,
         max_steps: int | None = None,
         epsilon: float | None = None,
         wording: str | None = None,
         effects: bool = False,
     ) -> Explanation:
-        """Caption the picture as one, continue `prefix`, or explain `text` instead of the model's own caption.
-
-        The model is not given the objects whose indices are in `hidden_objects`.
-        """
+        """Caption the picture as one, continue `prefix`, or explain `text` instead of the model's own caption."""
         options = self.options(wording, beam_size=beam_size, max_steps=max_steps, epsilon=epsilon)
         given = _given_words(text, prefix)
         if text is None:
@@ -119,15 +102,15 @@ class Captioner:
         else:
             options = replace(options, beam_size=1, max_words=len(given))
         seen = self.observe(image, bands)
-        request = _Request(options, given, text is not None, _indices(hidden_objects, len(seen.objects)))
-        result = self._decode([seen], request)[0]
-        return self._with_effects(result, seen) if effects else result
+        hidden = _indices(hidden_objects, len(seen.objects))
+        result = replace(self._decode([seen], options, given, hidden)[0], typed=text is not None, hidden_objects=hidden)
+        return self.with_effects(result, seen) if effects else result
 
     def explain_many(
-        self, images: Iterable[ImageLike | Observation], batch_size: int = BATCH, options: SearchOptions | None = None
+        self, images: Iterable[Input], batch_size: int = BATCH, options: SearchOptions | None = None
     ) -> Iterator[Explanation]:
         """Lazy, batched and in order. A bad picture raises its error after the results before it."""
-        if isinstance(images, str | os.PathLike):
+        if isinstance(images, str) or not isinstance(images, Iterable):
             raise InputError("explain_many takes several pictures: use explain for one.")
         if batch_size < 1:
             raise InputError("batch_size must be at least 1.")
@@ -135,25 +118,25 @@ class Captioner:
         pictures = (image if isinstance(image, Observation) else read_picture(image).checked() for image in images)
         yield from in_batches(partial(self.explain_batch, options=options), pictures, batch_size)
 
-    def explain_batch(
-        self, images: Iterable[ImageLike | Observation], options: SearchOptions | None = None
-    ) -> list[Explanation]:
+    def explain_batch(self, images: Iterable[Input], options: SearchOptions | None = None) -> list[Explanation]:
         """All at once and on the caller's thread, for work that is already shared among the cores."""
-        batch = list(map(self.observe, images))
-        return self._decode(batch, _Request(options or self.options())) if batch else []
+        batch, options = list(map(self.observe, images)), self.options(**asdict(options) if options else {})
+        return self._decode(batch, options) if batch else []
 
     def explain_scene(
-        self,
-        path: str | os.PathLike[str],
-        tile_size: int | None = None,
-        bands: Sequence[int] | None = None,
-        wording: str | None = None,
+        self, path: StrPath, tile_size: int | None = None, bands: Bands | None = None, wording: str | None = None
     ) -> Scene:
         """Caption a large picture file tile by tile, and rank its objects over the whole of it."""
-        scene = Scene.of(self, Raster(path, bands), tile_size, self.options(wording=wording))
-        for _ in scene.scan():
-            pass
+        scene = self.scene(Raster.open(path, bands), tile_size, self.options(wording))
+        list(scene.scan())
         return scene
+
+    def scene(self, raster: Raster, tile_size: int | None = None, options: SearchOptions | None = None) -> Scene:
+        """One that is yet to be scanned."""
+        size = tile_size_for(raster) if tile_size is None else tile_size
+        grid, columns = tile_grid(raster.width, raster.height, size)
+        models = self.encoder, self.detector, partial(self.explain_many, options=options)
+        return Scene(raster, size, grid, columns, self.model_source, self.detector_source, *models)
 
     def options(self, wording: str | None = None, **given: float | None) -> SearchOptions:
         """The model's own search options, with any that are given."""
@@ -165,49 +148,48 @@ class Captioner:
             raise InputError(f"There is no wording {wording}: this model has {', '.join(config.wordings) or 'none'}.")
         return options
 
-    def _decode(self, batch: list[Observation], request: _Request) -> list[Explanation]:
-        rows = [object_table(seen.objects, seen.picture.size, self.config, request.hidden) for seen in batch]
+    def _decode(
+        self, batch: list[Observation], options: SearchOptions, given: Sequence[str] = (), hidden: Collection[int] = ()
+    ) -> list[Explanation]:
+        rows = [object_table(seen.objects, seen.picture.size, self.config, hidden) for seen in batch]
         tables, read = zip(*rows, strict=True)
         features = np.stack([seen.features for seen in batch], dtype=np.float32)
-        prefix = self.checkpoint.vocabulary.encode(request.given)
-        found = beam_search(self.graphs, features, np.stack(tables), request.options, prefix)
-        return [self._explanation(*parts, request) for parts in zip(batch, read, found, strict=True)]
+        found = beam_search(self.graphs, features, np.stack(tables), options, self.checkpoint.vocabulary.encode(given))
+        return [self._explanation(*parts, options, given) for parts in zip(batch, read, found, strict=True)]
 
-    def _explanation(self, seen: Observation, read: list[int], found: Hypothesis, request: _Request) -> Explanation:
+    def _explanation(
+        self, seen: Observation, read: list[int], found: Hypothesis, options: SearchOptions, given: Sequence[str]
+    ) -> Explanation:
         config, vocabulary = self.config, self.checkpoint.vocabulary.words
-        words = [
-            traced_word(word, trace, config, vocabulary, read, len(seen.objects))
-            for word, trace in zip(found.words, found.traces, strict=True)
-        ]
-        for index, text in enumerate(request.given):
+        traced = zip(found.words, found.traces, strict=True)
+        words = [traced_word(word, trace, config, vocabulary, read, len(seen.objects)) for word, trace in traced]
+        for index, text in enumerate(given):
             words[index] = replace(words[index], text=text, given=True)
         cautions = list(self._cautions(seen))
-        if not found.ended and len(words) > len(request.given):
+        if not found.ended and len(words) > len(given):
             cautions.append(f"The caption was cut off at {len(words)} words.")
         return Explanation(
             words=words,
             objects=list(seen.objects),
             object_input=config.objects,
             objects_read=read,
-            hidden_objects=sorted(request.hidden),
             count_above=config.count_above if config.objects == "tokens" and config.count_above else None,
             sees_mean=config.shortcuts,
             look_rules=LookRules(config.glances, config.decoder == "wordwise" and config.no_return > 0),
-            typed=request.typed,
             cautions=cautions,
             model=self.model_source,
-            detector=self.detector_source,
-            options=request.options,
+            detector=seen.detector,
+            options=options,
             picture=seen.picture,
         )
 
     def _cautions(self, seen: Observation) -> Iterator[str]:
-        if (metres := seen.picture.metres_per_pixel or 0) > _COARSEST_METRES:
+        if (place := seen.picture.georeference) and (metres := place.metres_per_pixel) > _COARSEST_METRES:
             yield f"At {metres:.0f} m a pixel this is far coarser than the training pictures: do not trust the caption."
         elif self.familiarity and not self.familiarity.knows(seen.features):
             yield "This looks unlike the pictures that the model was trained on: do not trust the caption."
 
-    def _with_effects(self, result: Explanation, seen: Observation) -> Explanation:
+    def with_effects(self, result: Explanation, seen: Observation) -> Explanation:
         """Reads the same words in one batch: with 1 to M looks allowed, then with each box withheld in turn."""
         most, hidden, read = result.options.max_steps, result.hidden_objects, result.objects_read
         withheld = [hidden] * most + [[*hidden, index] for index in read]
@@ -235,12 +217,9 @@ def _given_words(text: str | None, prefix: str) -> list[str]:
     return words
 
 
-def _indices(hidden: Iterable[int], count: int) -> set[int]:
-    try:
-        indices = {-1 if isinstance(index, bool) else operator.index(index) for index in hidden}
-    except TypeError:
-        indices = {-1}
-    if not indices <= set(range(count)):
+def _indices(hidden: Iterable[int], count: int) -> list[int]:
+    given = list(hidden) if isinstance(hidden, Iterable) else [-1]
+    if not all(np.issubdtype(type(index), np.integer) and 0 <= index < count for index in given):
         choice = f"from 0 to {count - 1}" if count else "and this picture has none"
         raise InputError(f"hidden_objects takes a list of positions in the result's `objects`, {choice}.")
-    return indices
+    return sorted(set(map(int, given)))

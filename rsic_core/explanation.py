@@ -1,33 +1,65 @@
 """A caption with the record of how the model arrived at it, and the forms in which it can be kept."""
 
-import os
+import html
+import io
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rsic_core.errors import InputError
-from rsic_core.files import write_file
+from rsic_core.files import JSON, StrPath, json_line, write_file
+from rsic_core.geojson import feature_collection, features
 from rsic_core.records import CaptionRecord
-from rsic_core.viewer.pages import notebook_frame, standalone_page
+from rsic_core.viewer.pages import standalone_page
 
-FORMATS = ("html", "gif", "png", "svg", "pdf", "json")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DRAWN = ("words", "steps", "boxes", "picture", "columns")  # each format takes some of `FigureOptions`, or none
+FORMATS = {"html": (), "gif": _DRAWN[:3], "png": _DRAWN, "svg": _DRAWN, "pdf": _DRAWN, "json": (), "geojson": ()}
 
 
 class Explanation(CaptionRecord):
+    """`against` is another result for the same picture, which an export shows with this one."""
+
     def to_html(self) -> str:
         """The viewer as one page that works offline."""
         return standalone_page(self)
 
-    def to_bytes(self, kind: str) -> bytes:
+    def to_geojson(self, against: CaptionRecord | None = None) -> JSON:
+        own = features(self.picture, self.model, self.tiles, self.objects)
+        other = features(self.picture, against.model, against.tiles) if against else ()
+        return feature_collection(self.picture, self.model, self.detector, [*own, *other])
+
+    def figure(self, against: CaptionRecord | None = None, **options: Any) -> Figure:
+        from rsic_core.viewer.figures import figure  # matplotlib is slow to import
+
+        return figure([self, against] if against else [self], **options)
+
+    def to_bytes(self, kind: str, against: CaptionRecord | None = None, **options: Any) -> bytes:
         if kind not in FORMATS:
             raise InputError(f"A result can be saved as {', '.join(FORMATS)}, not as '{kind}'.")
-        if kind in ("html", "json"):
-            return (self.to_html() if kind == "html" else self.to_json()).encode()
-        from rsic_core.viewer.figures import drawn  # matplotlib is slow to import
+        if unused := [name for name in options if name not in FORMATS[kind]]:
+            raise InputError(f"There is no option '{unused[0]}' for {kind}.")
+        results, buffer = [self, against] if against else [self], io.BytesIO()
+        if kind == "html":
+            return standalone_page(*results).encode()
+        if kind == "geojson":
+            return json_line(self.to_geojson(against)).encode()
+        if kind == "json":
+            return json_line([self.to_dict(), against.to_dict()] if against else self.to_dict()).encode()
+        if kind == "gif":
+            from rsic_core.viewer.figures import animation
 
-        return drawn(self, kind)
+            frames = animation(results, **options)
+            next(frames).save(buffer, kind, save_all=True, append_images=frames, duration=600, loop=0)
+        else:
+            self.figure(against, **options).savefig(buffer, format=kind)
+        return buffer.getvalue()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write .html, .gif, .png, .svg, .pdf or .json, by the path's ending."""
-        write_file(Path(path), self.to_bytes(Path(path).suffix[1:].lower()))
+    def save(self, path: StrPath, against: CaptionRecord | None = None, **options: Any) -> None:
+        """In the format that the path's ending names."""
+        write_file(Path(path), self.to_bytes(Path(path).suffix[1:].lower(), against, **options))
 
     def _repr_html_(self) -> str:
-        return notebook_frame(self)
+        frame = 'title="rsic viewer" sandbox="allow-scripts" style="width:100%;height:740px;border:0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.to_html())}"></iframe>'

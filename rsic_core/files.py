@@ -2,15 +2,19 @@
 
 import errno
 import json
+import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from rsic_core.errors import InputError
 
 type JSON = Mapping[str, object]  # on its way out, to be written and not read again
+StrPath = str | os.PathLike[str]
 
 
 @contextmanager
@@ -36,8 +40,6 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 def json_line(value: object) -> str:
     """Compact and in ASCII. A result holds ten thousand numbers, which the json module writes five times as slowly."""
-    from pydantic_core import to_json
-
     return to_json(value, ensure_ascii=True).decode()
 
 

@@ -1,17 +1,17 @@
-"""What is known of a picture or a scene, and its JSON."""
+"""What is known of a picture or a tile, and its JSON."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+from pydantic_core import to_jsonable_python
 
 from rsic_core.files import JSON, json_line
-from rsic_core.imagery import Picture
-from rsic_core.imagery.tiles import Window
+from rsic_core.imagery.picture import Picture, Window
 from rsic_core.models.objects import DetectedObject
 from rsic_core.models.search import SearchOptions
-from rsic_core.words import Step, Word
+from rsic_core.words import Word
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ class Observation:
     features: np.ndarray  # (cells, feature_size)
     objects: tuple[DetectedObject, ...]
     encoder: object  # the identity of the one that made the features
+    detector: Source | None = None  # the one that found the objects
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class Tile:
     cautions: tuple[str, ...] = ()
 
 
-def _with_nested_lists(part: Word | Step) -> JSON:
-    return {"heatmap": part.heatmap.astype(float).round(7).tolist()}
+def _nested_lists(heatmap: np.ndarray) -> object:
+    return heatmap.astype(float).round(7).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +57,16 @@ class CaptionRecord:
     # "tokens": object_weights has an entry for each object. "row": one entry, for all objects together. "none": empty.
     object_input: Literal["none", "row", "tokens"]
     objects_read: list[int]  # the objects that the model was given
-    hidden_objects: list[int]  # and those that were withheld on request
     count_above: float | None  # the confidence from which a box is in the number that the model is told
     sees_mean: bool  # the model also receives the mean of all cells, which no map shows
     look_rules: LookRules
-    typed: bool  # the whole sentence is the user's, and no caption of the model's
     cautions: list[str]
     model: Source
     detector: Source | None
     options: SearchOptions
     picture: Picture = field(repr=False)
+    hidden_objects: list[int] = field(default_factory=list)  # the objects that were withheld on request
+    typed: bool = False  # the whole sentence is the user's, and no caption of the model's
 
     @property
     def caption(self) -> str:
@@ -73,58 +74,25 @@ class CaptionRecord:
 
     @property
     def tiles(self) -> list[Tile]:
-        return [Tile((0, 0, *self.picture.size), self.caption, tuple(self.cautions))]
+        return [Tile((0, 0, *self.picture.size), self.caption, (*self.cautions, *self.interventions()))]
 
-    def to_dict(self, encode: Callable[[Word | Step], JSON] = _with_nested_lists) -> JSON:
-        """`encode` gives the fields of a word or a step that JSON cannot hold as they are."""
-        words = [
-            {
-                **vars(word),
-                **encode(word),
-                "effects": word.effects and asdict(word.effects),
-                "steps": [{**vars(step), **encode(step)} for step in word.steps],
-            }
-            for word in self.words
-        ]
-        plain = ("object_input", "objects_read", "hidden_objects", "count_above", "sees_mean", "typed")
-        return {
-            "file": self.picture.name,
-            "caption": self.caption,
-            "cautions": self.cautions,
-            "notes": list(self.picture.notes),
-            "width": self.picture.width,
-            "height": self.picture.height,
-            "covered": self.picture.covers,
-            "model": asdict(self.model),
-            "detector": asdict(self.detector) if self.detector else None,
-            "options": asdict(self.options),
-            "look_rules": asdict(self.look_rules),
-            **{name: getattr(self, name) for name in plain},
-            "objects": [found.to_dict() for found in self.objects],
-            "words": words,
-        }
+    def interventions(self) -> Iterator[str]:
+        """Why this is not simply the model's caption of the picture."""
+        if self.typed:
+            yield "The sentence was typed, and is not the model's."
+        elif given := " ".join(word.text for word in self.words if word.given):
+            yield f"The model was made to begin with “{given}”."
+        if self.picture.covers:
+            yield f"Regions covered with grey: {len(self.picture.covers)}."
+        if self.hidden_objects:
+            yield f"Boxes withheld, by rank: {', '.join(str(index + 1) for index in self.hidden_objects)}."
+
+    def to_dict(self, encode_map: Callable[[np.ndarray], object] = _nested_lists) -> JSON:
+        picture = self.picture
+        about = {"file": picture.name, "caption": self.caption, "notes": picture.notes, "covered": picture.covers}
+        fields = about | {"width": picture.width, "height": picture.height} | vars(self)
+        fields["objects"] = [found.to_dict() for found in self.objects]
+        return to_jsonable_python(fields, exclude={"picture"}, fallback=encode_map)
 
     def to_json(self) -> str:
         return json_line(self.to_dict())
-
-
-@dataclass(frozen=True)
-class SceneRecord:
-    file: str
-    width: int
-    height: int
-    notes: Sequence[str]
-    model: Source
-    detector: Source | None
-    tile_size: int
-    tiles: Sequence[Tile]
-    objects: Sequence[DetectedObject]  # most important first
-
-    def to_dict(self) -> JSON:
-        return {
-            **vars(self),
-            "model": asdict(self.model),
-            "detector": asdict(self.detector) if self.detector else None,
-            "tiles": [asdict(tile) for tile in self.tiles],
-            "objects": [found.to_dict() for found in self.objects],
-        }

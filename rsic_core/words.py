@@ -48,6 +48,10 @@ class Word:
     given: bool = False  # by the user, and not chosen by the model
     effects: Effects | None = None  # if they were asked for
 
+    @property
+    def marked(self) -> str:
+        return f"[{self.text}]" if self.given else self.text
+
 
 def probability_of(word: int, trace: Trace) -> np.ndarray:
     """(M + 1,): the word's own, then each step's."""

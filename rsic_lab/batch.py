@@ -5,20 +5,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
 from tqdm import tqdm
 
-from rsic_core import geojson
 from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
-from rsic_core.files import atomic, json_line, write_file
+from rsic_core.explanation import Explanation
+from rsic_core.files import json_line
 from rsic_core.hashing import file_hash, key_of
 from rsic_core.imagery import Raster
 from rsic_core.models.cores import in_batches
 from rsic_core.models.search import SearchOptions
-from rsic_core.records import CaptionRecord, Observation, SceneRecord, Tile
+from rsic_core.records import Observation, Tile
 from rsic_core.scene import Scene
 from rsic_lab.listing import pictures_in
+from rsic_lab.result_json import geojson_pieces, json_pieces, read_pieces, read_stored, write_pieces
+from rsic_lab.tiling import scene_if_tiled
 
 _LONGEST_NAME = 200  # bytes of a picture's name that a result's name keeps
 
@@ -28,7 +29,7 @@ class Described:
     file: str
     tiles: Sequence[Tile]  # one, for a picture that is described whole
     tiled: bool
-    json: str
+    json: Iterable[str]  # one line, in pieces
 
 
 @dataclass(frozen=True)
@@ -42,21 +43,8 @@ class Failure:
         return cls(*(str(part).encode(errors="backslashreplace").decode() for part in (path, error)))
 
     @property
-    def json(self) -> str:
-        return json_line(asdict(self))
-
-
-@dataclass(frozen=True)
-class _Stored:
-    """What is read again of an earlier result's JSON."""
-
-    key: str
-    file: str
-    width: int
-    height: int
-    caption: str | None = None
-    cautions: tuple[str, ...] = ()
-    tiles: list[Tile] | None = None
+    def json(self) -> Iterable[str]:
+        return [json_line(asdict(self))]
 
 
 @dataclass(frozen=True)
@@ -64,9 +52,6 @@ class _Started:
     path: Path
     key: str
     work: Observation | Scene | Described | Failure
-
-
-_STORED = TypeAdapter(_Stored)
 
 
 def find_pictures(paths: Iterable[Path]) -> list[Path]:
@@ -78,17 +63,13 @@ def find_pictures(paths: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
+def own_rank() -> int:
+    """Which of the processes that `torchrun` has started this is."""
+    return int(os.environ.get("RANK", 0))
+
+
 def own_share(files: Sequence[Path]) -> Sequence[Path]:
-    """This process's files, when `torchrun` has started several."""
-    return files[int(os.environ.get("RANK", 0)) :: int(os.environ.get("WORLD_SIZE", 1))]
-
-
-def _write_geojson(result: CaptionRecord | SceneRecord, raster: Raster, path: Path, name: str) -> None:
-    """A feature at a time, since a town has over a hundred thousand cars."""
-    with atomic(path) as partial, partial.open("w", encoding="utf-8") as file:
-        file.write(json_line(geojson.header(result, name)).removesuffix("}") + ',"features":[')
-        file.writelines("," * bool(n) + json_line(one) for n, one in enumerate(geojson.features(result, raster)))
-        file.write("]}")
+    return files[own_rank() :: int(os.environ.get("WORLD_SIZE", 1))]
 
 
 @dataclass(frozen=True)
@@ -96,8 +77,9 @@ class Job:
     captioner: Captioner
     options: SearchOptions
     out: Path | None = None  # gets a .json for each picture, and a .geojson if it is georeferenced
-    tile_size: int | None = None  # see `Scene.if_tiled`
+    tile_size: int | None = None  # see `scene_if_tiled`
     bands: Sequence[int] | None = None
+    effects: bool = False
 
     def run(self, files: Iterable[Path]) -> Iterator[Described | Failure]:
         for outcome in in_batches(self._describe, files):
@@ -112,7 +94,7 @@ class Job:
         for one in started:
             match one.work:
                 case Observation():
-                    outcomes.append(self._finish(one.path, one.key, next(results)))
+                    outcomes.append(self._finish(one.path, one.key, self._explained(next(results), one.work)))
                 case Scene():
                     outcomes.append((one.path, one.key, one.work))
                 case done:
@@ -121,53 +103,56 @@ class Job:
 
     def _start(self, path: Path) -> _Started:
         try:
-            raster, key = Raster(path, self.bands), ""
+            raster, key = Raster.open(path, self.bands), ""
             if self.out:
                 model, detector = self.captioner.model_source, self.captioner.detector
-                settings = self.options, self.tile_size, self.bands
+                settings = self.options, self.tile_size, self.bands, self.effects
                 key = key_of(file_hash(path), model.hash, detector and detector.identity, *settings)
                 if earlier := self._earlier(path, key, raster):
                     return _Started(path, key, earlier)
-            if scene := Scene.if_tiled(self.captioner, raster, self.tile_size, self.options):
+            if scene := scene_if_tiled(self.captioner, raster, self.tile_size, self.options):
+                if self.effects:
+                    raise InputError(f"{path.name} is cut into tiles, which have no effects: describe it --whole.")
                 return _Started(path, key, scene)
             with raster:
                 return _Started(path, key, self.captioner.observe(raster.read()))
         except InputError as error:
             return _Started(path, "", Failure.of(path, error))
 
+    def _explained(self, result: Explanation, seen: Observation) -> Explanation:
+        return self.captioner.with_effects(result, seen) if self.effects else result
+
     def _scan(self, path: Path, key: str, scene: Scene) -> Described | Failure:
         bar = tqdm(total=len(scene.grid), desc=path.name, unit="tile", leave=False, disable=None)
-        try:
-            with scene.raster, bar:
-                for tiles in scene.scan():
-                    bar.update(len(tiles))
-                record = scene.record()
-        except InputError as error:
-            return Failure.of(path, error)
-        return self._finish(path, key, record)
+        with scene.raster:
+            try:
+                with bar:
+                    for tiles in scene.scan():
+                        bar.update(len(tiles))
+            except InputError as error:
+                return Failure.of(path, error)
+            return self._finish(path, key, scene)
 
-    def _finish(self, path: Path, key: str, result: CaptionRecord | SceneRecord) -> Described:
-        text = json_line({**result.to_dict(), "file": str(path), **({"key": key} if self.out else {})})
-        if self.out:
-            with Raster(path) as raster:
-                if raster.georeference:
-                    _write_geojson(result, raster, self._target(path, "geojson"), str(path))
-                else:
-                    self._target(path, "geojson").unlink(missing_ok=True)
-            write_file(self._target(path, "json"), text)
-        return Described(str(path), result.tiles, isinstance(result, SceneRecord), text)
+    def _finish(self, path: Path, key: str, result: Explanation | Scene) -> Described:
+        place, tiled = (result.raster, True) if isinstance(result, Scene) else (result.picture, False)
+        if not self.out:
+            return Described(str(path), result.tiles, tiled, json_pieces(result, file=str(path)))
+        if place.georeference:
+            write_pieces(self._target(path, "geojson"), geojson_pieces(result, str(path)))
+        else:
+            self._target(path, "geojson").unlink(missing_ok=True)
+        write_pieces(target := self._target(path, "json"), json_pieces(result, file=str(path), key=key))
+        return Described(str(path), result.tiles, tiled, read_pieces(target))
 
     def _earlier(self, path: Path, key: str, raster: Raster) -> Described | None:
         """A result that still holds, and whose files are all there."""
-        try:
-            stored = _STORED.validate_json(text := self._target(path, "json").read_text("ascii"))
-        except OSError, ValidationError, UnicodeError:
+        stored = read_stored(target := self._target(path, "json"))
+        if not stored or stored.key != key or (raster.georeference and not self._target(path, "geojson").exists()):
             return None
-        if stored.key != key or (raster.georeference and not self._target(path, "geojson").exists()):
-            return None
-        text = text.replace(json_line(stored.file), json_line(str(path)), 1)  # the path as it is given this time
+        names = json_line(stored.file), json_line(str(path))  # the path as it is given this time
+        pieces = (piece if number else piece.replace(*names, 1) for number, piece in enumerate(read_pieces(target)))
         whole = Tile((0, 0, stored.width, stored.height), stored.caption, stored.cautions)
-        return Described(str(path), stored.tiles or [whole], bool(stored.tiles), text)
+        return Described(str(path), stored.tiles or [whole], bool(stored.tiles), pieces)
 
     def _target(self, path: Path, kind: str) -> Path:
         """The key keeps apart pictures of one name from different folders, and makes the name this command's own."""

@@ -15,16 +15,19 @@ RECORD = "run.json"
 
 
 @contextmanager
-def claimed(folder: Path, writes: Sequence[str] = ("*",), run: Mapping[str, object] | None = None) -> Iterator[None]:
+def claimed(
+    folder: Path, writes: Sequence[str] = ("*",), run: Mapping[str, object] | None = None, rank: int = 0
+) -> Iterator[None]:
     """Hold the folder for one job. It may hold no file that matches `writes`, unless the same `run` left it there.
 
-    A job that can be continued gives as `run` all that shapes its results.
+    A job that can be continued gives as `run` all that shapes its results. Each process of a job that has several
+    gives its `rank`.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file: choose a folder.")
     made = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", timeout=0)
+    lock = FileLock(lock_file := folder / (f".lock-{rank}" if rank else ".lock"), timeout=0)
     try:
         lock.acquire()
     except Timeout as error:
@@ -40,7 +43,7 @@ def claimed(folder: Path, writes: Sequence[str] = ("*",), run: Mapping[str, obje
     finally:
         lock.release()
         with suppress(OSError):
-            (folder / ".lock").unlink(missing_ok=True)
+            lock_file.unlink(missing_ok=True)
             if made:
                 folder.rmdir()  # only if nothing was written
 

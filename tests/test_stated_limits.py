@@ -11,12 +11,12 @@ from PIL import Image
 from rsic_app.questions import Question
 from rsic_core import InputError
 from rsic_core.imagery import Raster
-from rsic_core.scene import Scene
 from rsic_lab.datasets import Sample
 from rsic_lab.evaluation.results import PictureResult
 from rsic_lab.review.items import add_item
 from rsic_lab.review.labels import Answer, read_tags, save_answer
 from rsic_lab.review.store import Store
+from rsic_lab.tiling import scene_if_tiled
 
 FOREST = EXAMPLES / "forest.jpg"
 
@@ -27,24 +27,24 @@ def holds_up_to(limit, attempt, step=1):
         attempt(limit + step)
 
 
-def test_a_files_size(tmp_path):
+def test_a_files_size(tiny, tmp_path):
     def tiff(width, height, bands, dtype="uint8", block=256):
         layout = {"tiled": True, "blockxsize": block, "blockysize": block, "sparse_ok": True, "bigtiff": "yes"}
         rasterio.open(tmp_path / "a", "w", "GTiff", width, height, bands, dtype=dtype, **layout).close()
-        return Raster(tmp_path / "a")
+        return Raster.open(tmp_path / "a")
 
     def png(height):
         Image.new("L", (1, 1)).save(path := tmp_path / "b", "PNG")
         whole, header = path.read_bytes(), b"IHDR" + struct.pack(">IIBBBBB", 15_000, height, 8, 0, 0, 0, 0)
         path.write_bytes(whole[:12] + header + struct.pack(">I", zlib.crc32(header)) + whole[33:])
-        return Raster(path)
+        return Raster.open(path)
 
     holds_up_to(50_000, lambda height: tiff(50_000, height, 1))
     holds_up_to(512, lambda bands: tiff(8, 8, bands))
     holds_up_to(8192, lambda block: tiff(9000, 9000, 1, "float64", block), 16)
     holds_up_to(10_000, png)
-    assert [bool(Scene.if_tiled(None, tiff(side, 8, 1))) for side in (1024, 1025)] == [False, True]
-    holds_up_to(64, lambda size: Scene.of(None, tiff(99, 99, 1), size), -1)
+    assert [bool(scene_if_tiled(tiny, tiff(side, 8, 1))) for side in (1024, 1025)] == [False, True]
+    holds_up_to(64, lambda size: tiny.scene(tiff(99, 99, 1), size), -1)
 
 
 def test_a_question(tiny):

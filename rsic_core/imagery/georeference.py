@@ -10,8 +10,6 @@ from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
 from rasterio.io import DatasetReader
 
-Point = tuple[float, float]
-
 _EARTH_RADIUS = 6_371_000
 
 
@@ -30,10 +28,8 @@ class Georeference:
         x, y = ~to_stored @ (source.width / 2, source.height / 2)
         centre, *neighbours = cls(source.crs, transform, 0).to_wgs84(np.array([(x, y), (x + 1, y), (x, y + 1)]))
         # Measured on the ground, since a unit of Web Mercator or a degree is no fixed length.
-        shrink = math.cos(math.radians(centre[1]))
-        degrees = [
-            math.hypot(((lon - centre[0] + 180) % 360 - 180) * shrink, lat - centre[1]) for lon, lat in neighbours
-        ]
+        east, north = (np.subtract(neighbours, centre).T + 180) % 360 - 180
+        degrees = np.hypot(east * math.cos(math.radians(centre[1])), north)
         metres = math.radians(math.sqrt(math.prod(degrees))) * _EARTH_RADIUS
         return cls(source.crs, transform, metres) if 0 < metres < math.inf else None
 

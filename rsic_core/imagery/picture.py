@@ -9,10 +9,17 @@ import numpy as np
 from PIL import Image
 
 from rsic_core.errors import InputError
+from rsic_core.imagery.georeference import Georeference
 
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1
+Window = tuple[int, int, int, int]  # the same, in whole pixels
 
 GREY = 128  # stands for no data and for covered regions
+
+
+def corners_of(box: Box) -> list[tuple[float, float]]:
+    x0, y0, x1, y1 = box
+    return [(x0, y0), (x1, y0), (x1, y1), (x0, y1)]
 
 
 def nothing_to_describe(name: str) -> InputError:
@@ -27,7 +34,7 @@ class Picture:
     name: str = "picture"
     notes: tuple[str, ...] = ()  # what the reader did to the pixels, as sentences
     coverage: float = 1.0  # the share of pixels that hold data
-    metres_per_pixel: float | None = None
+    georeference: Georeference | None = None
     covers: tuple[Box, ...] = ()  # regions that were painted grey on request
 
     @property
@@ -60,8 +67,7 @@ class Picture:
     def to_jpeg(self, max_side: int = 1024) -> bytes:
         image = Image.fromarray(self.pixels)
         image.thumbnail((max_side, max_side))
-        buffer = io.BytesIO()
-        image.save(buffer, "JPEG", quality=88)
+        image.save(buffer := io.BytesIO(), "JPEG", quality=88)
         return buffer.getvalue()
 
     def to_data_url(self, max_side: int = 1024) -> str:

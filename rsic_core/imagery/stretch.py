@@ -41,9 +41,7 @@ def fit_stretch(values: np.ndarray) -> Stretch:
     for unit in (1, 256, 257, 1 / 255):  # 8-bit pictures stored in a wider type come back exactly
         levels = values / unit
         if levels.min() >= 0 and 32 < levels.max() < 255.01 and np.abs(levels - levels.round()).max() < 1e-3:
-            return Stretch(
-                0, 255 * unit, 1, f"The {depth} values are 8-bit levels, and were converted without a stretch."
-            )
+            return Stretch(0, 255 * unit, 1, f"The {depth} values are 8-bit levels, and needed no stretch.")
     highs = np.percentile(values, _PERCENTILES[1], axis=0)
     apart = highs.max() > _IMBALANCE * highs.min() > 0
     low, high = (0, highs) if apart else np.percentile(values, _PERCENTILES)

@@ -1,11 +1,12 @@
 """Joins the boxes that neighbouring tiles found for one object."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from rsic_core.imagery.tiles import Window
+from rsic_core.imagery.picture import Window
 from rsic_core.models.objects import DetectedObject
 
 _SAME = 0.5  # intersection over union, within the part of the scene that both tiles saw
@@ -23,20 +24,21 @@ def moved(found: DetectedObject, source: Window, target: Window) -> DetectedObje
     return DetectedObject(found.label, found.confidence, (*low.tolist(), *high.tolist()), width, height, corners)
 
 
-def merge_sightings(sightings: Sequence[Sighting], columns: int, size: tuple[int, int]) -> list[DetectedObject]:
-    """Only neighbours are compared, so the time is linear in tiles."""
-    groups = {
-        (tile, index): [(tile, index)] for tile, (_, objects) in enumerate(sightings) for index in range(len(objects))
-    }
-    for tile in range(len(sightings)):
-        for other in {tile - 1, tile - columns - 1, tile - columns, tile - columns + 1} - {tile}:
-            for first, second in _matches(sightings[tile], sightings[other]) if other >= 0 else ():
-                mine, theirs = groups[tile, first], groups[other, second]
-                if mine is not theirs:
-                    theirs += mine
-                    groups.update(dict.fromkeys(mine, theirs))
-    distinct = (group for key, group in groups.items() if group[0] == key)
-    return [_joined([sightings[tile][1][index] for tile, index in group], size) for group in distinct]
+def merge_sightings(sightings: Iterable[Sighting], columns: int, size: tuple[int, int]) -> Iterator[DetectedObject]:
+    """Only neighbours are compared, so the time is linear in tiles, and one row of them is held at a time."""
+    recent: dict[int, Sighting] = {}
+    groups: dict[tuple[int, int], dict[tuple[int, int], DetectedObject]] = {}  # both by (tile, position in it)
+    closing: list[Sighting] = [((0, 0, 0, 0), ())] * (columns + 1)  # empty tiles, which push out the last row
+    for tile, sighting in enumerate(chain(sightings, closing)):
+        groups |= {(tile, index): {(tile, index): found} for index, found in enumerate(sighting[1])}
+        for other in recent.keys() & {tile - 1, tile - columns - 1, tile - columns, tile - columns + 1}:
+            for first, second in _matches(sighting, recent[other]):
+                joined = groups[other, second] | groups[tile, first]
+                groups.update(dict.fromkeys(joined.keys() & groups.keys(), joined))
+        recent[tile] = sighting
+        if (passed := tile - columns - 1) >= 0:
+            leaving = {(passed, n): groups.pop((passed, n)) for n in range(len(recent.pop(passed)[1]))}
+            yield from (_joined(list(group.values()), size) for key, group in leaving.items() if key == max(group))
 
 
 def _matches(first: Sighting, second: Sighting) -> list[tuple[int, int]]:

@@ -1,12 +1,12 @@
 """Detected objects, their ranking, and the table in which a captioner reads them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rsic_core.files import JSON
-from rsic_core.imagery.picture import Box
+from rsic_core.imagery.picture import Box, corners_of
 from rsic_core.models.config import ModelConfig
 from rsic_core.text import OBJECT_OF_NOUN
 
@@ -28,6 +28,10 @@ class DetectedObject:
     def importance(self) -> float:
         return importance_factor(self.confidence, self.width, self.height)
 
+    @property
+    def outline(self) -> Sequence[tuple[float, float]]:
+        return self.corners or corners_of(self.box)
+
     def to_dict(self) -> JSON:
         return {name: getattr(self, name) for name in (*self.__slots__, "importance")}
 
@@ -36,7 +40,7 @@ def importance_factor(confidence: float, width: float, height: float) -> float:
     return confidence * width * height
 
 
-def ranked(objects: Sequence[DetectedObject]) -> tuple[DetectedObject, ...]:
+def ranked(objects: Iterable[DetectedObject]) -> tuple[DetectedObject, ...]:
     return tuple(sorted(objects, key=lambda found: -found.importance))
 
 

@@ -1,107 +1,156 @@
-"""A result as a figure of every word and step, or as an animation."""
+"""A result, or two that are compared, as a figure for a paper or as an animation. Lengths are inches as printed."""
 
 import io
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import batched, chain
 from textwrap import fill
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from matplotlib import colormaps, rc_context
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import FuncNorm
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
+from pydantic import Field
 
+from rsic_core.errors import InputError
 from rsic_core.records import CaptionRecord
-from rsic_core.words import Word
+from rsic_core.validation import validated
+from rsic_core.words import Step, Word
 
 HOTTEST = 32  # times even attention; the scale of heat.js
-_SCALE = ScalarMappable(FuncNorm((np.log1p, np.expm1), 0, HOTTEST, clip=True), colormaps["inferno"])
-_OPACITY = 0.5
+_WIDTHS, _GAP, _CYAN = {1: 3.3, 2: 6.9}, 0.05, "#22d3ee"
+
+type _Panel = tuple[Word, Word | Step] | None  # a word and the part of it that is shown; None is the clean picture
 
 
-def drawn(result: CaptionRecord, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    if kind == "gif":
-        frames, durations = zip(*_frames(result), strict=True)
-        frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    else:
-        with rc_context({"pdf.fonttype": 42}):  # TrueType, which publishers ask for
-            step_figure(result).savefig(buffer, format=kind, dpi=110, bbox_inches="tight")
-    return buffer.getvalue()
+@dataclass(frozen=True)
+class FigureOptions:
+    words: Annotated[tuple[int | str, ...], Field(min_length=1)] | None = None  # by position or by text; None is all
+    steps: bool = True
+    boxes: bool = True
+    picture: bool = True  # a clean copy comes first
+    columns: Literal[1, 2] = 2
 
 
-def step_figure(result: CaptionRecord) -> Figure:
-    """A column for each word: its own map, then its steps. Long captions wrap into bands."""
-    base = _reduced(result, 168)
-    columns, most = min(8, len(result.words)), max(len(word.steps) for word in result.words)
-    rows = 1 + most * (most > 1)
-    bands = -(-len(result.words) // columns)
-    pitch_x, pitch_y = 1.06, base.height / base.width + 0.36
-    width, height = max(columns, 3) * pitch_x, bands * rows * pitch_y
-    figure = Figure(figsize=(1.5 * width, 1.5 * height + 0.7))
-    foot = 0.7 / figure.get_figheight()
-    axes = figure.add_axes((0, foot, 1, 1 - foot), xlim=(-0.03, width - 0.03), ylim=(height, 0))
-    axes.set_axis_off()
-    axes.set_title(_heading(result), size=9, loc="left", parse_math=False)
-    for index, word in enumerate(result.words):
-        probability = f"p {word.probability:.2f}" if word.known else "unknown"
-        cells = [(word.heatmap, f"{word.text}\n{probability}, on grid {word.heatmap.sum():.0%}")]
-        for number, (step, heatmap) in enumerate(zip(word.steps, _step_maps(word), strict=True), 1):
-            confidence = "" if step.confidence is None else f"conf. {step.confidence:.2f}, "
-            cells.append((heatmap, f"step {number}: {step.guess}\n{confidence}weight {step.weight:.2f}"))
-        for row, (heatmap, title) in enumerate(cells[:rows]):
-            x, y = index % columns * pitch_x, (index // columns * rows + row + 1) * pitch_y
-            top = y - base.height / base.width
-            axes.imshow(_overlay(base, heatmap), extent=(x, x + 1, y, top), aspect="auto")
-            axes.text(x + 0.5, top - 0.03, title, ha="center", size=7.5, weight="normal" if row else "bold")
-    bar = figure.add_axes((0.25, foot * 0.62, 0.5, foot * 0.16))
-    figure.colorbar(_SCALE, bar, orientation="horizontal", ticks=[0, 1, 4, 12, HOTTEST], label="times even attention")
-    return figure
+def figure(results: Sequence[CaptionRecord], **given: Any) -> Figure:
+    """Each word is followed by its steps. The panels are as large as they can be without another row."""
+    options = validated(FigureOptions, given)
+    series = [[*[None] * options.picture, *chain(*groups)] for groups in _chosen(results, options)]
+    most, width = max(map(len, series)), _WIDTHS[options.columns]
+    places = max(math.ceil(most / math.ceil(most / (4 * options.columns))), options.columns + 1)
+    sheet, y, pitch = Sheet((width, 1), dpi=300), 0.0, (width + _GAP) / places
+    for result, panels in zip(results, series, strict=True):
+        y = sheet.heading(result, 0, y, width)
+        for row in batched(panels, places, strict=False):
+            y = max(sheet.panel(result, one, options.boxes, n * pitch, y, pitch - _GAP) for n, one in enumerate(row))
+    return sheet.finish(y)
 
 
-def _step_maps(word: Word) -> list[np.ndarray]:
-    """At the strength that looking has in the word, so that an ignored map does not glow."""
-    return [step.heatmap * (1 - word.unattended) for step in word.steps]
+def animation(results: Sequence[CaptionRecord], **given: Any) -> Iterator[Image.Image]:
+    """Each word's steps, then the whole word. Two results play side by side, and the shorter waits at its end."""
+    options = validated(FigureOptions, given)
+    reels = [[one for whole, *steps in groups for one in (*steps, whole)] for groups in _chosen(results, options)]
+    for moment in range(max(map(len, reels))):
+        sheet, bottom = Sheet((3.5 * len(results), 1), dpi=130), 0.0
+        for n, (result, reel) in enumerate(zip(results, reels, strict=True)):
+            x, panel = 0.1 + 3.5 * n, reel[min(moment, len(reel) - 1)] if reel else None
+            y = sheet.heading(result, x, _GAP, 3.3, panel and panel[0])
+            bottom = max(bottom, sheet.panel(result, panel, options.boxes, x, y, 3.3))
+        sheet.finish(bottom).savefig(buffer := io.BytesIO(), format="tiff", dpi="figure")
+        yield Image.open(buffer).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
 
 
-def _reduced(result: CaptionRecord, side: int) -> Image.Image:
-    scale = side / max(result.picture.size)
-    size = (max(side // 8, round(length * scale)) for length in result.picture.size)
-    return Image.fromarray(result.picture.resized(*size))
+class Sheet(Figure):
+    """Its one Axes is measured in inches from the top left corner. Each part returns where it ends."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # TrueType: publishers refuse the default, Type 3
+            super().savefig(*arguments, **options)
+
+    def heading(self, result: CaptionRecord, x: float, y: float, width: float, said: Word | None = None) -> float:
+        """In an animation, the words after `said` are faint."""
+        words = [word.marked for word in result.words]
+        bottom = self._write(sentence := _wrapped(words, width, 8), x, y, 8, color="0.7" if said else "black")
+        if said:
+            self._write(sentence[: len(" ".join(words[: result.words.index(said) + 1]))], x, y, 8)
+        search, detector = result.options, result.detector.name if result.detector else "none"
+        asked = f"{result.picture.name}: model {result.model.name}, detector {detector}, beam {search.beam_size},"
+        asked += f" step limit {search.max_steps}, ε {search.epsilon:g}, wording {search.wording or 'none'}."
+        notes = _wrapped([asked, *result.interventions(), *result.picture.notes], width)
+        bottom = self._write(notes, x, bottom, color="0.3")
+        return self._write(_wrapped(result.cautions, width), x, bottom, color="darkred") + _GAP
+
+    def panel(self, result: CaptionRecord, panel: _Panel, boxes: bool, x: float, y: float, width: float) -> float:
+        picture, top = result.picture, y + 0.15
+        sides = (np.multiply(picture.size, width) / max(picture.size)).clip(width / 8)
+        image = Image.fromarray(picture.pixels).resize((sides * self.dpi).round().astype(int).tolist(), reducing_gap=2)
+        title, facts = _labels(*panel, bool(result.objects_read)) if panel else ("picture", [])
+        if panel:
+            word, part = panel
+            strength = 1 if part is word else 1 - word.unattended  # so that an ignored map does not glow
+            cells = Image.fromarray(_level(strength * part.heatmap * part.heatmap.size).astype(np.float32))
+            heat = colormaps["inferno"](np.asarray(cells.resize(image.size, Image.Resampling.BILINEAR)), bytes=True)
+            image = Image.blend(image, Image.fromarray(heat[..., :3]), 0.5)
+            if boxes and result.objects_read:
+                self._boxes(result, part, np.array([x, top]), sides)
+        self.gca().imshow(image, extent=(x, x + sides[0], top + sides[1], top), interpolation="none")
+        weight = "normal" if panel and part is not word else "bold"
+        self.gca().text(x, top - 0.035, title, size=min(7, 110 * width / len(title)), weight=weight)
+        unbroken = [fact.replace(" ", "\N{NO-BREAK SPACE}") + "," for fact in facts]
+        return self._write(_wrapped(unbroken, width).replace(",\n", "\n").rstrip(","), x, top + sides[1]) + _GAP
+
+    def finish(self, y: float) -> Figure:
+        """Adds the colour scale, and cuts the sheet to its height."""
+        self.gca().imshow(np.linspace([0], [1], 256).T, "inferno", extent=(0.1, 1.9, y + 0.11, y + 0.04))
+        self._write("times even attention", 2, y)
+        for multiple in (0, 1, 4, 12, HOTTEST):
+            bottom = self._write(str(multiple), 0.1 + 1.8 * _level(multiple), y + 0.1, ha="center") + _GAP
+        self.gca().set(position=(0, 0, 1, 1), xlim=(0, self.get_figwidth()), ylim=(bottom, 0))
+        self.gca().set_axis_off()
+        self.set_figheight(bottom)
+        return self
+
+    def _boxes(self, result: CaptionRecord, part: Word | Step, corner: np.ndarray, sides: np.ndarray) -> None:
+        """The heaviest have their weights printed, as many as the panel has room for."""
+        read = result.objects_read
+        weights = np.take(part.object_weights, read) if result.object_input == "tokens" else np.zeros(len(read))
+        outlines = np.divide([result.objects[n].outline for n in read], result.picture.size).clip(0, 1) * sides + corner
+        self.gca().add_collection(PolyCollection(outlines, fc="none", ec=_CYAN, lw=0.3 + (3 * weights).clip(max=0.9)))
+        for n in np.argsort(-weights)[: min(round(5 * sides.max()), (weights >= 0.02).sum())]:
+            x, y = np.clip(outlines[n].min(0) - (0, 0.11), corner - (0, 0.03), corner + sides - (0.2, 0))
+            self._write(f"{weights[n]:.0%}", x, y, 5.5, bbox={"color": _CYAN, "pad": 0, "lw": 0})
+
+    def _write(self, text: str, x: float, y: float, size: float = 6, **style: Any) -> float:
+        for line in text.splitlines():
+            self.gca().text(x, y := y + size / 60, line, size=size, parse_math=False, **style)
+        return y
 
 
-def _overlay(base: Image.Image, heatmap: np.ndarray) -> Image.Image:
-    cells = Image.fromarray(np.asarray(_SCALE.norm(heatmap * heatmap.size), np.float32))
-    levels = cells.resize(base.size, Image.Resampling.BILINEAR)
-    return Image.blend(base, Image.fromarray(_SCALE.cmap(np.asarray(levels), bytes=True)[..., :3]), _OPACITY)
+def _chosen(results: Sequence[CaptionRecord], options: FigureOptions) -> Iterator[list[list[_Panel]]]:
+    """For each result and each of its chosen words: the whole word, then its steps if it took several."""
+    names = {word: {index, word.text} for result in results for index, word in enumerate(result.words)}
+    if missing := set(options.words or ()).difference(*names.values()):
+        raise InputError(f"There is no word {missing.pop()!r} in “{'” or “'.join(r.caption for r in results)}”.")
+    for result in results:
+        words = [word for word in result.words if not options.words or names[word] & set(options.words)]
+        yield [[(w, w), *((w, step) for step in w.steps if options.steps and len(w.steps) > 1)] for w in words]
 
 
-def _heading(result: CaptionRecord) -> str:
-    given = " ".join(word.text for word in result.words if word.given)
-    whose = "a typed sentence" if result.typed else f"continuing “{given}”" if given else "its own caption"
-    return "\n".join(fill(line, 56) for line in (f"Model {result.model.name}, {whose}", *result.cautions))
+def _labels(word: Word, part: Word | Step, has_boxes: bool) -> tuple[str, list[str]]:
+    split = [f"grid {part.heatmap.sum():.0%}"] + [f"boxes {sum(part.object_weights):.0%}"] * has_boxes
+    if isinstance(part, Step):
+        title = f"step {word.steps.index(part) + 1}: {part.guess}"
+        return title, [f"conf. {part.confidence:.2f}", f"weight {part.weight:.2f}", *split]
+    split += [f"no look {word.unattended:.0%}"] * (word.unattended > 0)
+    return word.marked, [f"p {word.probability:.2f}" if word.known else "unknown", *split]
 
 
-def _frames(result: CaptionRecord) -> Iterator[tuple[Image.Image, int]]:
-    font, small = (ImageFont.truetype(findfont("DejaVu Sans"), size) for size in (16, 12))
-    base, heading = _reduced(result, 384), _heading(result)
-    width, places, x, y = max(base.width, 384), [], 8.0, base.height + 32
-    for word in result.words:
-        if x + font.getlength(word.text) > width - 8:
-            x, y = 8, y + 22
-        places.append((x, y))
-        x += font.getlength(word.text + " ")
-    for word in result.words:
-        count = len(word.steps)
-        moments = [(heat, f"step {n} of {count}", 380) for n, heat in enumerate(_step_maps(word), 1) if count > 1]
-        for heatmap, label, duration in [*moments, (word.heatmap, f"{count} step{'s' * (count != 1)}", 800)]:
-            frame = Image.new("RGB", (width, y + 46 + 16 * heading.count("\n")), "#0e1117")
-            frame.paste(_overlay(base, heatmap), ((width - base.width) // 2, 0))
-            draw, on_boxes = ImageDraw.Draw(frame), max(0, 1 - heatmap.sum() - word.unattended)
-            split = f"grid {heatmap.sum():.0%}, boxes {on_boxes:.0%}, no look {word.unattended:.0%}"
-            draw.text((8, base.height + 8), f"{label}  |  {split}", "#9aa4b5", small)
-            draw.text((8, y + 26), heading, "#9aa4b5", small)
-            for other, place in zip(result.words, places, strict=True):
-                draw.text(place, other.text, "#fb923c" if other is word else "#e9ecf2", font)
-            yield frame.quantize(method=Image.Quantize.FASTOCTREE), duration
+def _wrapped(parts: Sequence[str], width: float, size: float = 6) -> str:
+    return fill(" ".join(parts), round(width * 125 / size), break_on_hyphens=False, break_long_words=width > 3)
+
+
+def _level(multiple: Any) -> Any:
+    return np.minimum(1, np.log1p(multiple) / np.log1p(HOTTEST))

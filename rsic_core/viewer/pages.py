@@ -7,29 +7,23 @@ import re
 from functools import cache
 from pathlib import Path
 from string import Template
-
-import numpy as np
+from typing import Any
 
 from rsic_core.files import JSON, read_text
 from rsic_core.records import CaptionRecord
-from rsic_core.words import Step, Word
 
 STATIC = Path(__file__).with_name("static")
 
 
 def viewer_data(result: CaptionRecord, with_picture: bool = True) -> JSON:
-    """The `Result` of static/types.d.ts."""
+    """The `Result` of static/types.d.ts. Only the objects that were read have a weight."""
+    data: Any = result.to_dict(lambda heatmap: base64.b64encode(heatmap.astype("<f2").tobytes()).decode())
+    for word in data["words"]:
+        word["heatmap"] = None  # the viewer sums the steps'
+        for part in (word, *word["steps"]):
+            part["object_weights"] = {n: round(weight, 5) for n, weight in enumerate(part["object_weights"]) if weight}
     picture = {"picture": result.picture.to_data_url()} if with_picture else {}
-    return {**result.to_dict(_compact), "grid": len(result.words[0].heatmap), **picture}
-
-
-def _compact(part: Word | Step) -> JSON:
-    """A step's map as float16, from which the viewer sums a word's. Only the objects that were read have a weight."""
-    weights = np.round(part.object_weights, 5).tolist()
-    return {
-        "heatmap": base64.b64encode(part.heatmap.astype("<f2").tobytes()).decode() if isinstance(part, Step) else None,
-        "object_weights": {index: weight for index, weight in enumerate(weights) if weight},
-    }
+    return {**data, "grid": len(result.words[0].heatmap), **picture}
 
 
 def style() -> str:
@@ -47,17 +41,11 @@ def import_map() -> str:
     return json.dumps({"imports": imports})
 
 
-def standalone_page(result: CaptionRecord, index: str | None = None) -> str:
+def standalone_page(*results: CaptionRecord, index: str | None = None) -> str:
     return Template(read_text(STATIC / "page.html")).substitute(
-        title=html.escape(result.caption),
+        title=html.escape(" ".join(word.marked for word in results[0].words)),
         style=style(),
         import_map=import_map(),
-        data=json.dumps(viewer_data(result)).replace("<", "\\u003c"),
+        data=json.dumps(list(map(viewer_data, results))).replace("<", "\\u003c"),
         nav=f'<nav><a href="{html.escape(index)}">All pictures</a></nav>' if index else "",
     )
-
-
-def notebook_frame(result: CaptionRecord) -> str:
-    page = html.escape(standalone_page(result))
-    size = "width:100%;height:740px;border:0"
-    return f'<iframe title="rsic viewer" sandbox="allow-scripts" style="{size}" srcdoc="{page}"></iframe>'

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from rsic_core.imagery import Picture, Raster, read_picture
-from rsic_core.imagery.tiles import Window
+from rsic_core.imagery.picture import Window
 from rsic_core.models.objects import class_name
 from rsic_lab.datasets.boxes import BoxSample
 
@@ -26,7 +26,7 @@ class ObjectCrop:
     counts: Counter[str]
 
     def read(self) -> Picture:
-        with Raster(self.path) as raster:
+        with Raster.open(self.path) as raster:
             return read_picture(raster.read(self.window).resized(SIDE, SIDE))
 
 
@@ -37,7 +37,7 @@ def object_crops(
     random, classes = np.random.default_rng(0), np.array([class_name(name) for name in names])
     objects, sizes = defaultdict(list), {}
     for sample in samples:
-        with Raster(sample.path) as raster:
+        with Raster.open(sample.path) as raster:
             sizes[sample] = np.array([raster.width, raster.height])
         for label, box in zip(classes[sample.classes].tolist(), sample.boxes, strict=True):
             objects[label].append((sample, box))

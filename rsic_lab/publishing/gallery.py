@@ -21,6 +21,7 @@ from rsic_core.records import Observation
 from rsic_core.scene import Scene
 from rsic_core.viewer.pages import standalone_page, style
 from rsic_lab.output_folder import claimed
+from rsic_lab.tiling import scene_if_tiled
 
 PAGES = "pages"
 _THUMBNAIL = 320
@@ -76,8 +77,8 @@ class Gallery:
         """All of a file's pages, or none."""
         entries: list[_Entry] = []
         try:
-            with Raster(path, self.bands) as raster:
-                scene = Scene.if_tiled(self.captioner, raster)
+            with Raster.open(path, self.bands) as raster:
+                scene = scene_if_tiled(self.captioner, raster)
                 parts = _tiles(scene) if scene else [self.captioner.observe(raster.read())]
                 for tile, seen in enumerate(parts, 1):
                     (result,) = self.captioner.explain_batch([seen], self.options)

@@ -9,15 +9,14 @@ from rsic_app.limits import PUBLIC
 from rsic_app.scenes import OpenScenes
 from rsic_app.scheduler import BACKLOG, Scheduler
 from rsic_core import InputError
-from rsic_core.scene import Scene
 
 
 def test_a_public_server_refuses_too_many_tiles_and_too_many_pixels(tiny, tmp_path):
     limits = replace(PUBLIC, pixels=10**6)
     raster = limits.open(write_tiff(tmp_path / "a.tif", noise(1000, 1000)))
-    assert len(limits.allowed(Scene.of(tiny, raster, 83)).grid) == PUBLIC.tiles
+    assert len(limits.allowed(tiny.scene(raster, 83)).grid) == PUBLIC.tiles
     with pytest.raises(InputError, match="169 tiles, and this server's limit is 144"):
-        limits.allowed(Scene.of(tiny, raster, 77))
+        limits.allowed(tiny.scene(raster, 77))
     with pytest.raises(InputError, match="limit of 1 megapixels"):
         limits.open(write_tiff(tmp_path / "b.tif", noise(1000, 1001)))
 

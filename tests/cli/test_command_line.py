@@ -4,13 +4,16 @@ import sys
 
 import pytest
 from affine import Affine
-from fixtures import launch_two, noise, python, write_tiff
+from fixtures import EXAMPLES, launch_two, noise, python, write_tiff
 from PIL import Image
+from planted import three_tanks
 from serving import WATCH
 
 from rsic_cli import main
 from rsic_core import Captioner
 from rsic_core.models.checkpoint import bundled_models
+from rsic_core.models.detector import Detector
+from rsic_lab.output_folder import claimed
 
 
 @pytest.fixture
@@ -71,9 +74,9 @@ def test_a_name_that_is_not_utf_8_is_reported_and_the_rest_go_on(tiny_model, tmp
     assert (good["file"], bool(good["caption"])) == (str(tmp_path / "é林.png"), True)
 
 
-def test_two_processes_share_a_folder(folder, tiny_model):
+def test_two_processes_share_a_folder(folder, tiny_model, tmp_path):
     (folder / "b.jpg").unlink()
-    done = launch_two("-m", "rsic_cli", "caption", folder, "--json", "--model", tiny_model)
+    done = launch_two("-m", "rsic_cli", "caption", folder, "--json", "--model", tiny_model, "--out", tmp_path / "out")
     assert done.returncode == 0, done.stderr
     assert sorted(json.loads(line)["file"] for line in done.stdout.splitlines()) == sorted(
         map(str, folder.rglob("*.*"))
@@ -132,9 +135,60 @@ def test_a_rerun_restores_a_deleted_geojson_and_a_long_name_is_kept_apart(folder
     assert geojson.read_bytes() == content
 
 
+def test_a_scenes_files_hold_what_python_gives(folder, caption, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(Detector, "__call__", lambda _, picture: three_tanks(picture))
+    (line,), scene = caption(path := folder / "c.tif", "--out", out := tmp_path / "out"), tiny.explain_scene(path)
+    assert len(line["objects"]) == 6
+    assert line == json.loads(scene.to_json()) | {"file": str(path), "key": line["key"]}
+    assert json.loads(next(out.glob("*.geojson")).read_text()) == json.loads(json.dumps(scene.to_geojson())) | {
+        "file": str(path)
+    }
+    (stored := next(out.glob("*.json"))).write_text(stored.read_text()[:-9])
+    assert caption(path, "--out", out) == [line]
+
+
+def test_a_second_run_into_a_folder_in_use_is_refused(folder, tiny_model, tmp_path, capsys):
+    with claimed(out := tmp_path / "out"):
+        assert main(["caption", str(folder), "--model", str(tiny_model), "--out", str(out)]) == 2
+        assert not list(out.glob("*.json"))
+    assert "Another command is writing" in capsys.readouterr().err
+
+
+def test_effects_are_in_the_json_when_asked_for(folder, caption, tiny, tmp_path):
+    path = folder / "a.png"
+    assert caption(path, "--out", tmp_path / "out")[0]["words"][0]["effects"] is None
+    picture, scene = caption(path, folder / "c.tif", "--effects", "--out", tmp_path / "out")
+    assert picture["words"] == tiny.explain(path, effects=True).to_dict()["words"]
+    assert "--whole" in scene["error"]
+
+
+def test_a_figure_has_the_options_and_the_question_of_its_flags(tiny, tiny_model, tmp_path, capsys):
+    tanks, out = EXAMPLES / "storage_tanks.jpg", tmp_path / "a.png"
+    flags = "--words 0 planes --no-steps --no-boxes --no-picture --columns 1 --hidden-objects 0 --max-steps 2"
+    command = ["figure", *map(str, [tanks, out, "--model", tiny_model, "--text", "two near planes"]), *flags.split()]
+    result = tiny.explain(tanks, "two near planes", hidden_objects=[0], max_steps=2)
+    drawing = {"words": [0, 2], "steps": False, "boxes": False, "picture": False, "columns": 1}
+    assert main([*command, "--against", str(tiny_model)]) == 0
+    assert main(command) == 2
+    assert out.read_bytes() == result.to_bytes("png", result, **drawing)
+    assert main([*command, "--overwrite"]) == 0
+    assert out.read_bytes() == result.to_bytes("png", **drawing)
+    assert "tiny: [two] [near] [planes]" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("size", ["0", "63", "-64"])
+def test_too_small_a_tile_is_refused_at_the_start(size, capsys):
+    with pytest.raises(SystemExit):
+        main(["caption", "a", "--tile-size", size])
+    assert "at least 64" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     "command",
     [
+        "caption --effects a",
+        "figure a --effects b.pdf",
+        "figure a b.pdf --text c --beam-size 2",
         "train --data a --out b --captioned c",
         "train --data a --out b --crops 5",
         "train --data a --out b --preset detector --set epochs=1",

@@ -109,6 +109,12 @@ def test_an_observation_keeps_its_bands_and_is_encoded_again_for_another_model(t
         tiny.explain(seen, bands=[1])
 
 
+def test_a_result_names_the_detector_that_found_its_boxes(tiny):
+    blind, planted = replace(tiny, detector=None), replace(tiny, detector=Planted(three_tanks))
+    assert blind.explain(planted.observe(TANKS)).detector.name == "planted"
+    assert planted.explain(blind.observe(TANKS)).detector is None
+
+
 def test_a_model_without_objects_reads_none(tmp_path):
     result = Captioner.load(tiny_checkpoint(tmp_path / "a", settings=["objects=none"])).explain(TANKS)
     assert (bool(result.objects), result.objects_read) == (True, [])

@@ -1,3 +1,5 @@
+import json
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,8 @@ from planted import Planted, white_rectangles
 from rsic_core import InputError
 from rsic_core.imagery import Raster
 from rsic_core.imagery.tiles import tile_grid, tile_size_for
+from rsic_core.models.objects import DetectedObject
+from rsic_lab.batch import Job
 
 
 @pytest.fixture
@@ -74,7 +78,7 @@ def test_geojson_agrees_with_pyproj_and_tiles_follow_the_ground(planted, tmp_pat
     pixels = noise(256, 512) // 2
     pixels[40:70, 240:290] = 255
     path = write_tiff(tmp_path / "a.tif", pixels, crs=f"EPSG:{crs}", transform=transform)
-    assert tile_size_for(Raster(path)) == pytest.approx(256, abs=2)
+    assert tile_size_for(Raster.open(path)) == pytest.approx(256, abs=2)
     features = planted.explain_scene(path).to_geojson()["features"]
     assert [feature["properties"]["kind"] for feature in features] == ["tile", "tile", "object"]
     to_wgs84 = pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
@@ -107,3 +111,44 @@ def test_a_tile_with_a_corner_off_the_earth_has_no_geometry(planted, tmp_path, c
     transform = Affine(half / 128, 0, -half, 0, -half / 160, half / 2.5)
     rings = tile_rings(planted, tmp_path / "a.tif", crs, transform, 64)
     assert [ring is not None for ring in rings] == [False, True, True, False] * 2
+
+
+def test_a_picture_described_whole_and_a_tile_have_geojson_in_the_scenes_place(planted, tmp_path):
+    pixels = noise(128, 256) // 2
+    pixels[40:70, 170:200] = 255
+    path = write_tiff(tmp_path / "a.tif", pixels, crs="EPSG:32633", transform=Affine(1, 0.2, 5e5, 0.2, -1, 6e6))
+    scene = planted.explain_scene(path, 128)
+    _, tile, found = scene.to_geojson()["features"]
+    whole, part = planted.explain(path), planted.explain(scene.observe(1), "two planes")
+    assert whole.to_geojson()["features"][1]["geometry"] == found["geometry"]
+    own, box, other = json.loads(part.to_bytes("geojson", planted.explain(scene.observe(1))))["features"]
+    assert [one["geometry"] for one in (own, box, other)] == [one["geometry"] for one in (tile, found, tile)]
+    assert "typed" in own["properties"]["cautions"][-1]
+    assert other["properties"]["caption"] == tile["properties"]["caption"]
+
+
+@pytest.mark.parametrize(
+    "place", [{}, {"crs": "EPSG:32633"}, {"crs": 'LOCAL_CS["site"]', "transform": Affine.scale(2)}]
+)
+def test_a_picture_with_no_place_on_earth_says_why_it_has_no_geojson(planted, tmp_path, place):
+    path = write_tiff(tmp_path / "a.tif", noise(), **place)
+    for result in (planted.explain(path), planted.explain_scene(path)):
+        with pytest.raises(InputError, match=r"a\.tif has no GeoJSON: it is not georeferenced by an affine"):
+            result.to_geojson()
+
+
+def test_a_scenes_objects_are_not_held_while_it_is_scanned_and_written(tiny, tmp_path, monkeypatch):
+    alive, to_dict = [sys.getrefcount(DetectedObject)], DetectedObject.to_dict  # each object refers to its class
+
+    def cars(picture):
+        alive.append(sys.getrefcount(DetectedObject))
+        return [DetectedObject("car", x / 99, (x, y, x + 2, y + 2), 0.03, 0.03) for x in spots for y in spots]
+
+    monkeypatch.setattr(DetectedObject, "to_dict", lambda x: alive.append(sys.getrefcount(type(x))) or to_dict(x))
+    spots, place = range(20, 50, 5), {"crs": "EPSG:32633", "transform": Affine(1, 0, 5e5, 0, -1, 6e6)}
+    path = write_tiff(tmp_path / "a.tif", np.tile(noise(), (100, 1, 1)), **place)
+    job = Job(replace(tiny, detector=Planted(cars)), tiny.options(beam_size=1), tmp_path / "out", 64)
+    (written,) = job.run([path])
+    importances = [found["importance"] for found in json.loads("".join(written.json))["objects"]]
+    assert (len(importances), importances) == (3600, sorted(importances, reverse=True))
+    assert max(alive) - alive[0] < 1200

@@ -90,7 +90,7 @@ def test_pages_are_bands_or_else_are_mentioned(tmp_path):
     red.save(path := tmp_path / "a.tif", save_all=True, append_images=others)
     np.testing.assert_array_equal(read_picture(path).pixels, PIXELS)
     np.testing.assert_array_equal(read_picture(path, [3, 2, 1]).pixels, PIXELS[..., ::-1])
-    assert Raster(path).band_count == 3
+    assert Raster.open(path).band_count == 3
     Image.fromarray(PIXELS).save(path, save_all=True, append_images=[Image.fromarray(noise())])
     assert read_picture(path).notes == ("Only the first of the file's 2 pages is shown.",)
 

@@ -23,7 +23,7 @@ def test_exif_turns_pictures_and_their_windows_upright(tmp_path, suffix, orienta
     stored.save(path := tmp_path / f"a.{suffix}", exif=exif, **options)
     stored.info["exif"] = exif.tobytes()
     upright = np.array(ImageOps.exif_transpose(stored)).astype(int)
-    with Raster(path) as raster:
+    with Raster.open(path) as raster:
         assert (raster.height, raster.width) == upright.shape[:2]
         assert np.abs(raster.read().pixels - upright).max() <= 4 * (suffix == "jpg")
         np.testing.assert_array_equal(raster.read((3, 5, 30, 21)).pixels, raster.read().pixels[5:21, 3:30])
@@ -40,7 +40,7 @@ def test_8_bit_levels_in_a_wider_type_come_back_exactly(tmp_path, convert):
 def test_a_stretch_leaves_nodata_out_and_is_the_same_for_every_window(tmp_path):
     values = noise().astype("float32") * 13.7 + 500
     values[:, :20], values[0, 30] = -9999, np.nan
-    with Raster(write_tiff(tmp_path / "a.tif", values, nodata=-9999)) as raster:
+    with Raster.open(write_tiff(tmp_path / "a.tif", values, nodata=-9999)) as raster:
         picture = raster.read()
         np.testing.assert_array_equal(raster.read((40, 0, 50, 9)).pixels, picture.pixels[:9, 40:50])
     assert (picture.pixels[:, :20] == GREY).all()
@@ -110,7 +110,7 @@ def test_limits_are_applied_from_the_header(tmp_path):
     (tmp_path / "bomb").write_bytes(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
     for name, message in (("wide", "2,500 megapixels"), ("deep", "600 bands"), ("bomb", "150 megapixels")):
         with pytest.raises(InputError, match=message):
-            Raster(tmp_path / name)
+            Raster.open(tmp_path / name)
 
 
 def test_real_files_are_neither_black_nor_white():

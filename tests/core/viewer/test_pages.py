@@ -5,7 +5,7 @@ from fixtures import EXAMPLES, tiny_checkpoint
 from playwright.sync_api import expect
 
 from rsic_core import Captioner
-from rsic_core.viewer.figures import HOTTEST, step_figure
+from rsic_core.viewer.figures import HOTTEST
 
 
 def test_a_file_name_stays_text_and_a_notebook_shows_the_same_viewer(tiny, new_page, tmp_path):
@@ -25,7 +25,7 @@ def test_the_page_sums_and_scales_maps_as_python_does(tiny, new_page, tmp_path):
     page = new_page((tmp_path / "a.html").as_uri())
     maps = page.evaluate("""async () => {
         const { viewsOf } = await import("#viewer/steps.js");
-        const { words, grid } = JSON.parse(document.getElementById("result").textContent);
+        const [{ words, grid }] = JSON.parse(document.getElementById("result").textContent);
         return words.map((word) => [...viewsOf(word, grid).at(-1).map]);
     }""")
     np.testing.assert_allclose(maps, [word.heatmap.ravel() for word in result.words], rtol=2e-3, atol=1e-7)
@@ -41,11 +41,11 @@ def test_a_model_that_ignores_its_attention_is_shown_to(new_page, tmp_path):
     page = new_page((tmp_path / "a.html").as_uri())
     expect(page.locator(".now")).to_contain_text("100% of this word came without looking")
     expect(page.locator(".reason")).to_contain_text("It did not look")
-    assert len(step_figure(result).axes[0].images) == len(result.words)
 
 
-def test_a_figure_embeds_truetype_and_says_whose_sentence_it_is(tiny):
-    result = replace(tiny.explain(EXAMPLES / "forest.jpg", "two cafés"), cautions=["It costs $1 or $^."])
-    assert b"/Type3" not in (pdf := result.to_bytes("pdf"))
-    assert b"/FontFile2" in pdf
-    assert step_figure(result).axes[0].get_title("left") == "Model tiny, a typed sentence\nIt costs $1 or $^."
+def test_a_comparison_is_exported_with_both_models_and_a_typed_title_is_marked(tiny, new_page, tmp_path):
+    seen = tiny.observe(EXAMPLES / "forest.jpg")
+    tiny.explain(seen, "two planes").save(tmp_path / "a.html", tiny.explain(seen, "a tank"))
+    page = new_page((tmp_path / "a.html").as_uri())
+    expect(page.locator(".word .text")).to_have_text(["two", "planes", "a", "tank"])
+    assert page.title() == "[two] [planes]"
