@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from PIL import Image
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
@@ -16,12 +17,17 @@ from rsic_core.imagery.stretch import Stretch, fill_values, fit_stretch
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _DESCRIBED = (r"^r$|\bred\b(?! edge)|\bb04\b", r"^g$|\bgreen\b|\bb03\b", r"^b$|\bblue\b|\bb02\b")  # B04 is Sentinel-2's
 _OTHER_LIGHT = re.compile(r"infra|coastal|deep|ultra")
+# GDAL converts neither of these in a JPEG 2000. Its header names the space, and then each band's subsampling.
+_JP2_SPACES = {"CMYK": rb"colr\x01..\0{3}\x0c", "YCbCr": rb"colr\x01..\0{3}\x12.*?\xffO\xffQ.{38}(.\x01\x01){3}"}
 _SAMPLE_SIDE = 512
+
+Pages = Sequence[DatasetReader]  # one, or one for each band
+Shape = tuple[int, int]  # rows, columns
 
 
 @dataclass(frozen=True)
 class Colouring:
-    pages: Sequence[DatasetReader]  # one, or one for each band
+    pages: Pages
     bands: list[int]
     alpha: int | None  # the band that holds transparency
     opaque: float  # and its full value
@@ -29,11 +35,15 @@ class Colouring:
     fills: Sequence[float] = ()  # values that mean no data, though no tag says so
     palette: np.ndarray | None = None
     stretch: Stretch | None = None
+    space: str | None = None  # Pillow's name for it, where the bands are not red, green and blue
 
     @classmethod
-    def of(cls, pages: Sequence[DatasetReader], chosen: Sequence[int] | None, name: str) -> Colouring:
+    def of(cls, pages: Pages, chosen: Sequence[int] | None, name: str) -> Colouring:
         source = pages[0]
         shape = (min(source.height, _SAMPLE_SIDE), min(source.width, _SAMPLE_SIDE))
+        if chosen is None and (space := _colour_space(source)):
+            levels = Stretch(0, np.iinfo(source.dtypes[0]).max)
+            return cls(pages, [1, 2, 3, 4] if space == "CMYK" else [1, 2, 3], None, 1, (), stretch=levels, space=space)
         bands, band_note = _choose_bands(pages, chosen, name)
         alpha, opaque, alpha_note = _transparency(source, bands, shape)
         plain, first = cls(pages, bands, alpha, opaque, (*band_note, *alpha_note)), min(bands[0], source.count)
@@ -50,7 +60,7 @@ class Colouring:
         notes = [f"The value {fill:.5g} stands apart from all others, and was taken for no data." for fill in fills]
         return replace(plain, fills=fills, stretch=stretch, notes=(*plain.notes, *notes, *filter(None, [stretch.note])))
 
-    def read(self, window: Window | None, shape: tuple[int, int], sample: bool) -> tuple[np.ndarray, np.ndarray]:
+    def read(self, window: Window | None, shape: Shape, sample: bool) -> tuple[np.ndarray, np.ndarray]:
         """RGB pixels (rows, columns, 3) and which of them hold data (rows, columns)."""
         source = self.pages[0]
         # GDAL weighs an average by the alpha band, so a near-infrared one must not take part. Nor must a fill.
@@ -62,6 +72,8 @@ class Colouring:
             values, opacity = colours[..., :3], opacity * (colours[..., 3] / 255)
         elif self.stretch:
             values = self.stretch(np.where(opacity[..., None] > 0, values, self.stretch.low))
+        if self.space:
+            values = np.asarray(Image.frombytes(self.space, shape[::-1], np.uint8(values).tobytes()).convert("RGB"))
         if self.palette is None and source.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES":
             values = 255 - values
         pixels = np.empty((*shape, 3), np.uint8)
@@ -70,9 +82,7 @@ class Colouring:
         pixels[faded] = (GREY + (pixels[faded] - np.float32(GREY)) * opacity[faded, None]).round()
         return pixels, opacity > 0
 
-    def _values(
-        self, window: Window | None, shape: tuple[int, int], resampling: Resampling
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _values(self, window: Window | None, shape: Shape, resampling: Resampling) -> tuple[np.ndarray, np.ndarray]:
         """(rows, columns, bands), and each pixel's opacity from 0 to 1."""
         source, place = self.pages[0], {"window": window, "out_shape": shape}
         if len(self.pages) > 1:
@@ -92,12 +102,16 @@ class Colouring:
         return values.transpose(1, 2, 0), valid
 
 
-def _choose_bands(
-    pages: Sequence[DatasetReader], chosen: Sequence[int] | None, name: str
-) -> tuple[list[int], list[str]]:
+def _colour_space(source: DatasetReader) -> str | None:
+    header = np.fromfile(source.name, np.uint8, 1 << 16).tobytes() if source.driver == "JP2OpenJPEG" else b""
+    named = (space for space, pattern in _JP2_SPACES.items() if re.search(pattern, header, re.DOTALL))
+    return "CMYK" if ColorInterp.cyan in source.colorinterp else next(named, None)
+
+
+def _choose_bands(pages: Pages, chosen: Sequence[int] | None, name: str) -> tuple[list[int], list[str]]:
     colours, count = pages[0].colorinterp, pages[0].count * len(pages)
     if chosen is not None:
-        if len(chosen) not in (1, 3) or not all(band in range(1, count + 1) for band in chosen):
+        if np.shape(chosen) not in ((1,), (3,)) or not all(band in range(1, count + 1) for band in chosen):
             raise InputError(f"Choose one band or three, numbered from 1 to {count} for {name}.")
         bands, reason = list(map(int, chosen)), "as chosen"
     elif described := _described_bands(pages[0].descriptions):  # writers tag the first three as RGB unasked
@@ -123,9 +137,7 @@ def _described_bands(descriptions: Sequence[str | None]) -> list[int]:
     return [bands[0] for bands in found] if all(len(bands) == 1 for bands in found) else []
 
 
-def _transparency(
-    source: DatasetReader, bands: list[int], shape: tuple[int, int]
-) -> tuple[int | None, float, list[str]]:
+def _transparency(source: DatasetReader, bands: list[int], shape: Shape) -> tuple[int | None, float, list[str]]:
     """GeoTIFF writers tag any fourth band as alpha. Real transparency is nearly all clear or at its maximum."""
     if ColorInterp.alpha not in source.colorinterp:
         return None, 1, []

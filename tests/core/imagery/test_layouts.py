@@ -14,12 +14,12 @@ from rsic_core.imagery import Raster, read_picture
 from rsic_core.imagery.picture import GREY
 
 PIXELS = noise(48, 80, seed=3)
-MODES = ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16", "I", "F"]
-SUFFIXES = ["png", "tif", "bmp", "gif", "webp", "jp2"]  # GDAL does not know CMYK in JPEG 2000
+MODES = ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "YCbCr", "I;16", "I", "F"]
+SUFFIXES = ["png", "tif", "bmp", "gif", "webp", "jp2"]
 LOSSLESS = {"webp": {"lossless": True}}
 
 
-@pytest.mark.parametrize(("mode", "suffix"), [pair for pair in product(MODES, SUFFIXES) if pair != ("CMYK", "jp2")])
+@pytest.mark.parametrize(("mode", "suffix"), list(product(MODES, SUFFIXES)))
 def test_pillows_modes_come_back_as_pillow_shows_them(tmp_path, mode, suffix):
     image = Image.fromarray(PIXELS).convert("L" if mode[0] in "IF" else "RGB").convert(mode)
     try:
@@ -27,7 +27,7 @@ def test_pillows_modes_come_back_as_pillow_shows_them(tmp_path, mode, suffix):
     except OSError, ValueError:
         path = image  # the format lacks this mode, so the picture itself is given
     shown = np.array((Image.open(path) if path is not image else image).convert("RGB"), int)
-    assert np.abs(read_picture(path).pixels - shown).max() <= (mode == "CMYK")
+    assert np.abs(read_picture(path).pixels - shown).max() <= (mode in ("CMYK", "YCbCr"))
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -136,3 +136,18 @@ def test_a_jpeg_with_a_harmless_quirk_is_read_and_a_damaged_one_is_not(tmp_path)
     path.write_bytes(whole[:9000] + b"\xff\xd9")
     with pytest.raises(InputError, match="cut short"):
         read_picture(path)
+
+
+def test_cmyk_in_16_bits_is_not_a_negative(tmp_path):
+    inks = np.dstack([255 - PIXELS, np.full(PIXELS.shape[:2], 51, "u1")]).astype("u2") * 257
+    assert (
+        np.abs(read_picture(write_tiff(tmp_path / "a.tif", inks, photometric="CMYK")).pixels - 0.8 * PIXELS).max() <= 1
+    )
+
+
+def test_subsampled_ycbcr_in_jpeg_2000_is_converted_once(tmp_path):
+    with rasterio.open(
+        tmp_path / "a.jp2", "w", "JP2OpenJPEG", 80, 48, 3, dtype="uint8", quality=100, ycbcr420=True
+    ) as file:
+        file.write(PIXELS.transpose(2, 0, 1))
+    assert np.abs(read_picture(tmp_path / "a.jp2").pixels - PIXELS.astype(int)).mean() < 12
