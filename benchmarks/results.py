@@ -5,6 +5,7 @@ import platform
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 from benchmarks.doc_pages import write_page
 from rsic_core.hashing import file_hash, key_of
@@ -13,7 +14,7 @@ from rsic_core.models.detector import BUNDLED, locate_weights
 from rsic_lab.evaluation.metrics import METRICS_FILE, Metrics
 from rsic_lab.evaluation.run import Evaluation
 
-_QUICK = ("java", "retrieval", "deletion", "references")
+_QUICK: Final = ("java", "retrieval", "deletion", "references")
 _SETS = {"UCM": "UCM_captions", "RSICD": "RSICD", "NWPU_12": "NWPU_12"}
 
 
@@ -39,7 +40,9 @@ def evaluations(data: Path, one_look: str | None) -> dict[str, dict[str, Evaluat
 def metrics_of(evaluation: Evaluation, runs: Path) -> Metrics:
     models = [Checkpoint.open(name).hash for name in (evaluation.model, evaluation.against) if name]
     out = runs / key_of(replace(evaluation, model="", against=None), models, file_hash(locate_weights(BUNDLED)))
-    return Metrics.load(out / METRICS_FILE) if (out / METRICS_FILE).exists() else replace(evaluation, out=out).run()
+    if not (out / METRICS_FILE).exists():
+        replace(evaluation, out=out).run()
+    return Metrics.load(out / METRICS_FILE)
 
 
 def processor() -> str:

@@ -8,8 +8,8 @@ from rsic_core.text import OBJECT_OF_NOUN, tokenize
 NUMERALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _NUMBERS = {word: value for value, word in enumerate(NUMERALS, 1)}
 _NUMBERS |= {str(value): value for value in range(1, 11)} | {"a": 1, "an": 1}
-_VAGUE = {"few", "many", "some", "several"}
-_BREAKS = {"of", "with", "and", "in", "on", "at", "near", "is", "are"}
+VAGUE = {"few", "many", "some", "several"}
+BREAKS = {"of", "with", "and", "in", "on", "at", "near", "is", "are"}
 
 
 class Quantity(NamedTuple):
@@ -29,9 +29,9 @@ def quantities(words: Sequence[str]) -> list[Quantity]:
     for index, noun in enumerate(words):
         for position in reversed(range(max(0, index - 3), index)) if noun in OBJECT_OF_NOUN else ():
             word = words[position]
-            if word in _BREAKS:
+            if word in BREAKS:
                 break
-            if word in _NUMBERS or word in _VAGUE:
+            if word in _NUMBERS or word in VAGUE:
                 found.append(Quantity(OBJECT_OF_NOUN[noun], position, _NUMBERS.get(word)))
                 break
     return found

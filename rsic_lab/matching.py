@@ -3,7 +3,7 @@
 import io
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import batched
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
+from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from rsic_core.errors import InputError
@@ -20,14 +21,31 @@ from rsic_core.hashing import file_hash, key_of
 from rsic_core.hub_errors import hub_errors
 from rsic_core.imagery import read_picture
 from rsic_core.models.runtime import default_device
-from rsic_core.paths import cache_folder
+from rsic_core.paths import ASSETS, cache_folder
 from rsic_core.progress import Progress
 
 DEFAULT_MATCHER = "google/siglip-base-patch16-224"
+CENTRE_FILE = ASSETS / "siglip" / "centre.safetensors"  # see `Centre`; benchmarks/fit.py writes it
+POOR_FIT = 0.05  # few right captions fall below this, and most wrong ones
 _FILES = _CONFIG, _TOKENIZER, _WEIGHTS = ("config.json", "tokenizer.json", "model.safetensors")
 _TEXTS_AT_ONCE = 16
 # Raise this when the reader or the resizing gives other pixels.
 _VERSION = 1
+
+
+@dataclass(frozen=True)
+class Centre:
+    """The mean embeddings of aerial pictures and of their captions: what all share, which says nothing of a match."""
+
+    picture: np.ndarray
+    text: np.ndarray
+    logit_bias: np.ndarray  # one of the model's weights, by which it is known under any name
+
+    @classmethod
+    def of(cls, network: Any) -> Centre:
+        """Zero for any model but the one that it was measured with."""
+        stored, bias = cls(**load_file(CENTRE_FILE)), network.logit_bias.cpu().numpy()
+        return stored if np.array_equal(stored.logit_bias, bias) else cls(np.zeros(1), np.zeros(1), bias)
 
 
 @dataclass(frozen=True)
@@ -37,7 +55,8 @@ class Matcher:
     name: str
     network: Any
     tokenizer: Any
-    cache: Path  # of pictures' embeddings
+    cache: Path  # of pictures' and captions' embeddings
+    centre: Centre
 
     @classmethod
     def load(cls, name: str | None = None) -> Matcher:
@@ -54,22 +73,25 @@ class Matcher:
         tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id("</s>"), pad_token="</s>")
         weights = (folder / _WEIGHTS).stat()
         identity = key_of(str(folder.resolve()), weights.st_size, weights.st_mtime_ns, _VERSION)
-        return cls(name, network, tokenizer, cache_folder("matching", identity))
+        return cls(name, network, tokenizer, cache_folder("matching", identity), Centre.of(network))
 
     def picture(self, path: Path) -> np.ndarray:
         """(size,). It is kept on disk by the file's content. A file that is unreadable or blank raises `InputError`."""
         try:
-            kept = self.cache / f"{file_hash(path)}.npy"
+            content = file_hash(path)
         except OSError as error:
             raise InputError(f"{path.name} cannot be read: {error.strerror}.") from error
-        with suppress(OSError, ValueError, EOFError):
-            return np.load(kept)
-        side = self.network.config.vision_config.image_size
-        pixels = read_picture(path).checked().resized(side, side).astype(np.float32) / 127.5 - 1
-        embedding = self._embed(self.network.vision_model, pixels.transpose(2, 0, 1)[None])[0]
-        np.save(buffer := io.BytesIO(), embedding)
-        write_file(kept, buffer.getvalue())
-        return embedding
+
+        def embed() -> np.ndarray:
+            side = self.network.config.vision_config.image_size
+            pixels = read_picture(path).checked().resized(side, side).astype(np.float32) / 127.5 - 1
+            return self._embed(self.network.vision_model, pixels.transpose(2, 0, 1)[None])[0]
+
+        return self._kept(content, embed)
+
+    def caption(self, text: str) -> np.ndarray:
+        """(size,). It is kept on disk, since a captioner often repeats itself."""
+        return self._kept(key_of(text), lambda: self.texts([text])[0])
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, size). Only the first 63 tokens of a text are read."""
@@ -81,8 +103,17 @@ class Matcher:
         return np.array([found[text] for text in texts], np.float32).reshape(len(texts), size)
 
     def fit(self, pictures: np.ndarray, captions: Sequence[str]) -> np.ndarray:
-        """(captions,). How well each caption matches the picture whose embedding is in its row: higher is better."""
-        return (pictures * self.texts(captions)).sum(1)
+        """(captions,). How well each caption matches the picture whose embedding is in its row, from -1 to 1."""
+        texts = np.reshape(list(map(self.caption, captions)), np.shape(pictures))
+        seen, said = pictures - self.centre.picture, texts - self.centre.text
+        return (seen * said).sum(1) / np.linalg.norm(seen, axis=1) / np.linalg.norm(said, axis=1)
+
+    def _kept(self, key: str, embed: Callable[[], np.ndarray]) -> np.ndarray:
+        with suppress(OSError, ValueError, EOFError):
+            return np.load(self.cache / f"{key}.npy")
+        np.save(buffer := io.BytesIO(), embedding := embed())
+        write_file(self.cache / f"{key}.npy", buffer.getvalue())
+        return embedding
 
     def _embed(self, tower: Any, inputs: np.ndarray) -> np.ndarray:
         import torch

@@ -1,11 +1,19 @@
 """Whether a caption names the scene class that a data set gives its picture."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from rsic_core.text import tokenize
 
 WILD = {"desert", "forest", "lake", "island", "mountain", "wetland"}  # where a detector should find nothing
+# For a set that gives its pictures no classes.
+COMMON = (
+    *("airport", "baseball field", "beach", "bridge", "church", "commercial area", "desert", "farmland", "forest"),
+    *("golf course", "harbor", "industrial area", "intersection", "island", "lake", "mountain", "overpass", "park"),
+    *("parking lot", "railway station", "residential", "river", "school", "stadium", "storage tanks", "tennis court"),
+    "wetland",
+)
 _HOMES = "residen|house|villa"
 _SPORT = "playground|football|soccer|basketball|tennis|baseball|stadium|track"
 # How words start that name a class, where captions seldom use the class's own name. Keys have letters only.
@@ -36,6 +44,7 @@ _STEMS = {
     "pond": "pond|pool|lake",
     "port": "harbo|port|wharf",
     "railwaystation": "rail|station",
+    "residential": _HOMES,
     "sparseresidential": _HOMES + "|building",
     "storagetanks": "tank",
     "tenniscourt": "tennis",
@@ -44,11 +53,16 @@ _STEMS = {
 
 
 def names_scene(caption: str, scene: str) -> bool:
-    return bool(_pattern(scene).search(" ".join(tokenize(caption))))
+    return bool(scenes_named(caption, [scene]))
+
+
+def scenes_named(caption: str, scenes: Iterable[str]) -> set[str]:
+    words = " ".join(tokenize(caption))
+    return {scene for scene in scenes if _pattern(scene).search(words)}
 
 
 @cache
 def _pattern(scene: str) -> re.Pattern[str]:
     words = tokenize(scene)
     own = re.escape(" ".join(words).removesuffix("s"))
-    return re.compile(rf"\b(?:{_STEMS.get(''.join(words), own)})")
+    return re.compile(rf"\b(?:{_STEMS.get(''.join(words), own) or '(?!)'})")  # a name with no word is never said

@@ -4,16 +4,16 @@ import csv
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rsic_core.errors import InputError
-from rsic_core.files import read_json, read_text, write_file
+from rsic_core.files import read_text, write_file
 from rsic_core.hub_errors import hub_errors
 from rsic_lab.datasets.records import Record
-from rsic_lab.datasets.tables import Row, header_test, json_rows, record_of, table_rows
+from rsic_lab.datasets.tables import JSON_SUFFIXES, SUFFIXES, Row, json_rows, read_json_or_lines, record_of, table_rows
 from rsic_lab.listing import pictures_in, visible_files
 
 _UCM_CLASSES = (  # UC Merced's folders by name, 100 pictures each
@@ -28,34 +28,47 @@ _PATTERNS = (
     "**/Flickr8k.token.txt",
     "**/results_*.token",
     "captions.*",
-    "metadata.[cj]s[vo]*",
+    "metadata.[cjt]s[vo]*",
     "*/**/metadata.[cj]s[vo]*",  # .csv, .json or .jsonl in each split's folder
+    "*/captions.[cjt]s[vo]*",
 )
-_TABLES = (".csv", ".tsv", ".jsonl", ".json")
+_PER_FOLDER = ("metadata", "captions")
+_SPLIT_WORDS = ("train", "training", "val", "valid", "validation", "test")
 
 
-def caption_files(folder: Path) -> list[Path]:
-    """Empty for a set that has a text file beside each picture."""
-    everything = [path.relative_to(folder) for path in visible_files(folder)]
-    candidates = [[path for path in everything if path.full_match(pattern)] for pattern in _PATTERNS]
-    candidates.append([path for path in everything if len(path.parts) == 1 and path.suffix.lower() in _TABLES])
+class NoCaptionsError(InputError):
+    """A folder holds pictures, and nothing that could be their captions."""
+
+
+def caption_files(folder: Path, others: Collection[Path] = ()) -> list[Path]:
+    """Empty for a set that has a text file beside each picture. `others` are known to be something else."""
+    texts = (path for path in visible_files(folder) if path.suffix.lower() in (*SUFFIXES, ".txt", ".token"))
+    excluded = {path.resolve() for path in others}
+    everything = [path.relative_to(folder) for path in texts if path.resolve() not in excluded]
+    candidates = [[path for path in everything if path.full_match(p, case_sensitive=False)] for p in _PATTERNS]
+    candidates.append([path for path in everything if len(path.parts) == 1 and path.suffix.lower() in SUFFIXES])
     found = [folder / path for path in next(filter(None, candidates), [])]
-    if len(found) > 1 and not all(path.stem == "metadata" or _split_of(path) for path in found):
-        names = ", ".join(path.name for path in found)
+    if len(found) > 1 and not all(_is_per_folder(path, folder) or _split_of(path) for path in found):
+        names = ", ".join(path.relative_to(folder).as_posix() for path in found)
         raise InputError(f"{folder} has several caption files ({names}): give the path of the one to use.")
     return found
 
 
+def _is_per_folder(path: Path, root: Path) -> bool:
+    """Such a table names its pictures from its own folder, as in Hugging Face's layout."""
+    return path.stem.lower() in _PER_FOLDER and path.parent != root
+
+
 def read_records(path: Path, root: Path) -> list[Record]:
     try:
-        if path.suffix.lower() == ".json":
-            records = _json_records(read_json(path), path)
+        if path.suffix.lower() in JSON_SUFFIXES:
+            records = _json_records(read_json_or_lines(path), path)
         elif ".token" in path.suffixes:
             records = _flickr_records(path)
         else:
-            records = map(record_of, table_rows(path, header_test()))
-        # Hugging Face's layout names a picture from the folder of its table.
-        inside = path.parent.relative_to(root) if path.stem == "metadata" else Path()
+            records = map(record_of, table_rows(path))
+        beside = _is_per_folder(path, root) and (path.stem.lower() == "metadata" or _split_of(path))
+        inside = path.parent.relative_to(root) if beside else Path()
         return [
             replace(record, file=(inside / record.file).as_posix(), split=record.split or _split_of(path))
             for record in records
@@ -64,34 +77,35 @@ def read_records(path: Path, root: Path) -> list[Record]:
         raise InputError(f"{path.name} is not in Karpathy's, COCO's or NWPU's layout ({error!r}).") from error
 
 
-def sidecars_of(picture: Path) -> tuple[Path, Path]:
-    return picture.with_suffix(".txt"), Path(f"{picture}.txt")
+def sidecars_of(picture: Path) -> tuple[Path, ...]:
+    return picture.with_suffix(".txt"), Path(f"{picture}.txt"), picture.with_suffix(".caption")
 
 
 def sidecar_records(folder: Path) -> list[Record]:
-    """NAME.txt or NAME.jpg.txt beside a picture, with a caption on each line."""
+    """NAME.txt, NAME.jpg.txt or NAME.caption beside a picture, with a caption on each line."""
     records = []
     for picture in pictures_in(folder):
         name = picture.relative_to(folder)
         texts = [path for path in sidecars_of(picture) if os.path.isfile(path)]
         lines = [line for path in texts for line in read_text(path).split("\n") if any(map(str.isalpha, line))]
-        records.append(Record(name.as_posix(), lines, _split_in(name.parent.parts)))
+        records.append(Record(name.as_posix(), lines, split_in(name.parent.parts)))
     if not any(record.captions for record in records):
-        raise InputError(f"{folder} has no caption file: add captions.csv with the columns 'file' and 'caption'.")
+        raise NoCaptionsError(f"{folder} has no caption file: add captions.csv with the columns 'file' and 'caption'.")
     return records
 
 
 def _split_of(path: Path) -> str:
-    return _split_in([path.resolve().parent.name] if path.stem == "metadata" else re.split("[-_]", path.stem))
+    per_folder = path.stem.lower() in _PER_FOLDER
+    return split_in([path.resolve().parent.name] if per_folder else re.split("[-_.]", path.stem))
 
 
-def _split_in(words: Iterable[str]) -> str:
+def split_in(words: Iterable[str]) -> str:
     plain = (word.lower().rstrip("0123456789") for word in words)
-    return next((word for word in plain if word in ("train", "training", "val", "valid", "validation", "test")), "")
+    return next((word for word in plain if word in _SPLIT_WORDS), "")
 
 
 def _json_records(data: Any, path: Path) -> Iterator[Record]:
-    if isinstance(data, list):
+    if not isinstance(data, dict) or not ("images" in data or _is_nwpu(data)):
         yield from map(record_of, json_rows(data, path.name))
     elif "annotations" in data:  # COCO
         captions: dict[object, list[str]] = {}
@@ -115,6 +129,13 @@ def _json_records(data: Any, path: Path) -> Iterator[Record]:
             for image in images:
                 sentences = [text for key, text in image.items() if key.startswith("raw")]
                 yield Record(f"{scene}/{image['filename']}", sentences, image["split"], scene, str(image["imgid"]))
+
+
+def _is_nwpu(data: Any) -> bool:
+    match next(iter(data.values()), None):
+        case [{"raw": _, "imgid": _}, *_]:
+            return True
+    return False
 
 
 def _scenes(data: Any, path: Path) -> dict[str, str]:

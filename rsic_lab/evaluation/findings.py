@@ -1,120 +1,166 @@
 """The faults that a system makes more often than the references' own writers do."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from rsic_core.text import OBJECT_OF_NOUN, tokenize
-from rsic_lab.counts import NUMERALS
+from rsic_core.text import OBJECT_NOUNS, tokenize
 from rsic_lab.datasets import Sample
-from rsic_lab.evaluation.intervals import Interval, Rate, interval
-from rsic_lab.evaluation.mistakes import checked_counts, unsupported_objects
-from rsic_lab.evaluation.scores import Cider
-from rsic_lab.scene_names import names_scene
+from rsic_lab.evaluation.content import checked_counts, content_words
+from rsic_lab.evaluation.intervals import Rate, wilson
+from rsic_lab.evaluation.scenes import AGREED, Scenes
+from rsic_lab.matching import POOR_FIT
 
-_FUNCTION_WORDS = """a an the this that these those it its there here they them is are was were be been being has have
-    of in on at to by with from for and or while which as near next beside around between some several many lots lot
-    few very piece area picture image"""
-_IGNORED = {*_FUNCTION_WORDS.split(), *NUMERALS}
-_PLURAL = re.compile(r"(?<=ch|sh|ss)es$|(?<![su])s$")
-_AGREED = 0.6  # of a picture's references hold a word, for a caption to miss it
+type Kind = Literal["scene", "count", "missed", "invented", "fit"]
+
 _LEAST_PICTURES = 3
-_WITHOUT_WRITERS = 0.1  # the rate to beat where pictures have one reference each
-_SHOWN = 12
-
-
-class _Fault(NamedTuple):
-    kind: Literal["scene", "missed", "invented", "count"]
-    subject: str
-    instead: str = ""
-
-    def __str__(self) -> str:
-        return {
-            "scene": f"{self.subject} is taken for {self.instead}",
-            "missed": f"“{self.subject}” is missed",
-            "invented": f"“{self.subject}” is invented",
-            "count": f"The count of {self.subject}s is wrong",
-        }[self.kind]
+_LEAST_SHARE = 0.01  # of all pictures, for a word
+_WITHOUT_WRITERS = 0.1
+_POOR_FITS = 0.3  # right captions of the hardest scenes come near it
+_SAME_PICTURES = 0.8
+_HEADLINE = 8
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str
+    kind: Kind
     title: str
     rate: Rate  # among the pictures where the fault could occur
     writers: float | None  # the same rate for one reference against the others
     pictures: list[str]
+    part_of: str | None = None  # the title of a finding on the same pictures, under which this one is shown
 
 
-@dataclass(frozen=True)
-class LossSplit:
-    """Of the CIDEr lost against each picture's best reference. The rest is lost to wording alone."""
+class _Fault(NamedTuple):
+    kind: Kind
+    subject: str  # a scene or a word's stem; empty for the counts of all nouns together
+    instead: str = ""
 
-    content: float  # on pictures with a wrong scene, object or count
-    interval: Interval
-    pictures: list[str]
+    def title(self, written: Mapping[str, str]) -> str:
+        word = written.get(self.subject, self.subject)
+        match self.kind:
+            case "scene":
+                return f"{self.subject} is taken for {self.instead}"
+            case "count" if not self.subject:
+                return "A count is wrong"
+            case "count":  # "tennis" stands for a tennis court
+                nouns = OBJECT_NOUNS.get(self.subject)
+                return f"The count of “{self.subject if nouns and len(nouns) == 1 else word}” is wrong"
+            case "fit":
+                return f"Captions that say “{word}” do not fit their pictures"
+            case _:
+                return f"“{word}” is {self.kind}"
 
 
-def findings(samples: Sequence[Sample], captions: Sequence[str]) -> list[Finding]:
-    """The commonest first. Each one's interval lies wholly above the writers'."""
-    scenes = sorted({sample.scene for sample in samples} - {""})
-    system: dict[_Fault, list[tuple[str, bool]]] = defaultdict(list)
-    writers: dict[_Fault, list[bool]] = defaultdict(list)
-    for sample, caption in zip(samples, captions, strict=True):
-        for fault, made in _chances(caption, sample.captions, sample.scene, scenes):
-            system[fault].append((sample.name, made))
-        distinct = list(dict.fromkeys(sample.captions))
+@dataclass
+class _Tally:
+    """Where some captions make each fault, and how often they could have."""
+
+    made: dict[_Fault, list[str]] = field(default_factory=lambda: defaultdict(list))
+    chances: Counter[_Fault] = field(default_factory=Counter)
+    captions: int = 0  # that have references
+    supported: Counter[str] = field(default_factory=Counter)  # for how many of them a reference has each word
+
+    def add(self, picture: str, caption: str, references: Sequence[str], scene: str, scenes: Scenes) -> None:
+        said, theirs = content_words(caption), Counter(word for text in references for word in content_words(text))
+        chances = {
+            _Fault("missed", word): word not in said for word in theirs if theirs[word] >= AGREED * len(references)
+        }
+        if counts := checked_counts(caption, references):
+            chances |= {_Fault("count", noun): not agrees for noun, agrees in counts.items()}
+            chances[_Fault("count", "")] = not all(counts.values())
+        if scene:
+            instead = scenes.instead(scene, caption, references)
+            chances |= {_Fault("scene", scene, other): other in instead for other in scenes.names}
+        self.chances.update(chances.keys())
+        made = [fault for fault, happens in chances.items() if happens]
+        if references:
+            self.captions += 1
+            self.supported.update(theirs.keys())
+            made += [_Fault("invented", word) for word in said if word not in theirs]
+        if tokenize(caption) not in map(tokenize, references):  # what a reference says is no fault
+            for fault in made:
+                self.made[fault].append(picture)
+
+    def add_fit(self, picture: str, caption: str, fit: float) -> None:
+        for word in content_words(caption):
+            self.chances[fault := _Fault("fit", word)] += 1
+            if fit < POOR_FIT:
+                self.made[fault].append(picture)
+
+    def rate(self, fault: _Fault) -> Rate | None:
+        among = self.captions - self.supported[fault.subject] if fault.kind == "invented" else self.chances[fault]
+        return Rate.counted(len(self.made.get(fault, ())), among) if among else None
+
+
+def findings(
+    samples: Sequence[Sample], captions: Sequence[str], scenes: Scenes, fits: Sequence[float] = ()
+) -> list[Finding]:
+    """The commonest first. For pictures with no references, their captions' fits stand in."""
+    system, writers = _Tally(), _Tally()
+    for position, (sample, caption) in enumerate(zip(samples, captions, strict=True)):
+        if not tokenize(caption):  # blank captions are reported as such
+            continue
+        scene, distinct = scenes.shown(sample), list(dict.fromkeys(sample.captions))
+        system.add(sample.name, caption, sample.captions, scene, scenes)
+        if fits and not distinct:
+            system.add_fit(sample.name, caption, fits[position])
         for own in distinct if len(distinct) > 1 else ():
-            for fault, made in _chances(own, [text for text in distinct if text != own], sample.scene, scenes):
-                writers[fault].append(made)
-    found = []
-    for fault, chances in system.items():
-        rate, usual = Rate.of([made for _, made in chances]), Rate.of(writers[fault]) if writers[fault] else None
-        if rate.count >= _LEAST_PICTURES and rate.interval[0] > (usual.interval[1] if usual else _WITHOUT_WRITERS):
-            pictures = [name for name, made in chances if made]
-            found.append(Finding(fault.kind, str(fault), rate, usual.share if usual else None, pictures))
-    return sorted(found, key=lambda finding: -finding.rate.count)[:_SHOWN]
+            writers.add(sample.name, own, [text for text in distinct if text != own], scene, scenes)
+    written, found = _usual_forms([*captions, *(text for sample in samples for text in sample.captions)]), []
+    for fault, pictures in system.made.items():
+        rate, usual = system.rate(fault), writers.rate(fault)
+        ordinary = usual.interval[1] if usual else _rate_to_beat(fault, system)
+        if rate and _stands_out(fault.kind, rate, ordinary, len(samples)):
+            found.append(Finding(fault.kind, fault.title(written), rate, usual.share if usual else None, pictures))
+    return sorted(_grouped(found), key=lambda finding: -finding.rate.count)
 
 
-def _chances(caption: str, references: Sequence[str], scene: str, scenes: list[str]) -> Iterator[tuple[_Fault, bool]]:
-    """Each fault that this caption could make, and whether it does."""
-    said, theirs = _content(caption), list(map(_content, references))
-    for word in sorted(said.union(*theirs)):
-        share = sum(word in words for words in theirs) / len(theirs)
-        if share >= _AGREED:
-            yield _Fault("missed", word), word not in said
-        if word in said:
-            yield _Fault("invented", word), not share
-    for label, agrees in checked_counts(caption, references).items():
-        yield _Fault("count", label), not agrees
-    if scene:
-        wrong, written = not names_scene(caption, scene), " . ".join(references)
-        for other in scenes:
-            taken = wrong and names_scene(caption, other) and not names_scene(written, other)
-            yield _Fault("scene", scene, other), taken
+def headline(found: Iterable[Finding]) -> list[Finding]:
+    """The commonest few of each kind, so that common words do not crowd out scenes and counts."""
+    leaders = [one for one in found if not one.part_of]
+    kinds = {one.kind for one in leaders}
+    each = max(2, _HEADLINE // max(1, len(kinds)))
+    shown = {one.title for kind in kinds for one in [own for own in leaders if own.kind == kind][:each]}
+    return [one for one in leaders if one.title in shown]
 
 
-def _content(sentence: str) -> set[str]:
-    """Words that say something, with a plural and an object's other names as one."""
-    words = (OBJECT_OF_NOUN.get(word, word) for word in tokenize(sentence) if word not in _IGNORED)
-    return {_PLURAL.sub("", word) for word in words} - _IGNORED - {""}
+def _rate_to_beat(fault: _Fault, system: _Tally) -> float:
+    """Where no second reference shows how often people differ."""
+    if fault.kind == "invented":  # as often as the references use the word at all
+        return system.supported[fault.subject] / system.captions
+    return _POOR_FITS if fault.kind == "fit" else _WITHOUT_WRITERS
 
 
-def loss_split(samples: Sequence[Sample], captions: Sequence[str], cider: Cider) -> LossSplit | None:
-    rows, faulty = [], []
-    for sample, caption in zip(samples, captions, strict=True):
-        references, scene = sample.captions, sample.scene
-        *best, own = cider([*references, caption], [references] * (len(references) + 1))
-        unnamed = bool(scene) and names_scene(" . ".join(references), scene) and not names_scene(caption, scene)
-        wrong = (
-            unnamed or unsupported_objects(caption, references) or not all(checked_counts(caption, references).values())
-        )
-        faulty += [sample.name] * bool(wrong)
-        rows.append([(loss := max(0, max(best) - own)) * bool(wrong), loss])
-    if (totals := np.sum(rows, 0))[1] < 1e-6:
-        return None
-    return LossSplit(float(totals[0] / totals[1]), interval(rows, lambda m: m[:, 0] / m[:, 1].clip(1e-12)), faulty)
+def _stands_out(kind: Kind, rate: Rate, ordinary: float, pictures: int) -> bool:
+    if rate.count < _LEAST_PICTURES:
+        return False
+    if kind in ("scene", "count"):
+        return rate.interval[0] > ordinary
+    # Hundreds of words are tried, so a word must be clearer: its 99% interval counts.
+    return rate.count >= _LEAST_SHARE * pictures and wilson(rate.count, rate.among, z=2.58)[0] > ordinary
+
+
+def _usual_forms(sentences: Iterable[str]) -> dict[str, str]:
+    """How each stem is most often written."""
+    forms = Counter(pair for sentence in sentences for pair in content_words(sentence).items())
+    return dict(pair for pair, _ in reversed(forms.most_common()))
+
+
+def _grouped(found: Sequence[Finding]) -> Iterator[Finding]:
+    """One mistake shows in several ways: a wrong scene is also a missed and an invented word."""
+    leaders_of: dict[str, list[Finding]] = defaultdict(list)  # by picture
+    for one in sorted(found, key=lambda one: (one.kind != "scene", -one.rate.count * one.rate.share)):
+        leaders = {leader.title: leader for name in one.pictures for leader in leaders_of[name]}
+        shared = Counter(leader.title for name in one.pictures for leader in leaders_of[name])
+        whole = next((title for title, count in shared.most_common() if _explains(leaders[title], one, count)), None)
+        for name in () if whole else one.pictures:
+            leaders_of[name].append(one)
+        yield replace(one, part_of=whole)
+
+
+def _explains(leader: Finding, other: Finding, shared: int) -> bool:
+    """A scene's or a fit's finding explains what lies within it, and any other only what has the same pictures."""
+    compared = other.rate.count if leader.kind in ("scene", "fit") else max(leader.rate.count, other.rate.count)
+    return shared >= _SAME_PICTURES * compared

@@ -1,7 +1,8 @@
 """Caption scores with 95% bootstrap intervals over pictures, and paired differences."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import batched
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,15 +10,18 @@ from numpy.typing import ArrayLike
 from rsic_lab.evaluation.scores import Cider, References, bleu, bleu_counts, rouge
 
 NAMES = ("Bleu_1", "Bleu_2", "Bleu_3", "Bleu_4", "ROUGE_L", "CIDEr")
+FIT = "fit"
 _RESAMPLES = 2000
+_DRAWS_AT_ONCE = 50_000
 
 type Interval = tuple[float, float]
 
 
 def resampled_means(rows: np.ndarray) -> np.ndarray:
     """(pictures, ...) -> (resamples, ...). The draws depend only on the count, so two calls are paired."""
-    random = np.random.default_rng(0)
-    return np.stack([rows[random.integers(len(rows), size=len(rows))].mean(0) for _ in range(_RESAMPLES)])
+    random, count = np.random.default_rng(0), len(rows)
+    groups = batched(range(_RESAMPLES), max(1, _DRAWS_AT_ONCE // count), strict=False)
+    return np.concatenate([rows[random.integers(count, size=(len(group), count))].mean(1) for group in groups])
 
 
 def interval(rows: ArrayLike, statistic: Callable[[np.ndarray], np.ndarray] = np.asarray) -> Interval:
@@ -38,11 +42,18 @@ class Rate:
 
     @classmethod
     def of(cls, outcomes: Sequence[bool]) -> Rate:
-        """With Wilson's interval, which stays honest near 0 and 1."""
-        count, among, z = int(sum(outcomes)), len(outcomes), 1.96
-        half = z * (count * (among - count) / among + z**2 / 4) ** 0.5
-        low, high = ((count + z**2 / 2 + side * half) / (among + z**2) for side in (-1, 1))
-        return cls(count / among, count, among, (max(0, low), min(1, high)))
+        return cls.counted(int(sum(outcomes)), len(outcomes))
+
+    @classmethod
+    def counted(cls, count: int, among: int) -> Rate:
+        return cls(count / among, count, among, wilson(count, among))
+
+
+def wilson(count: int, among: int, z: float = 1.96) -> Interval:
+    """A share's interval, which stays honest near 0 and 1."""
+    half = z * (count * (among - count) / among + z**2 / 4) ** 0.5
+    low, high = ((count + z**2 / 2 + side * half) / (among + z**2) for side in (-1, 1))
+    return max(0, low), min(1, high)
 
 
 @dataclass(frozen=True)
@@ -58,30 +69,37 @@ class Difference:
         return cls(theirs, mine - theirs, _middle(resampled), min(1.0, 2 * (beyond + 1) / (_RESAMPLES + 1)))
 
 
-def _from_means(means: np.ndarray) -> np.ndarray:
-    return np.concatenate([bleu(means[..., :-2]), means[..., -2:]], -1)
-
-
 @dataclass(frozen=True)
 class Scored:
     """One system's captions, scored picture by picture."""
 
-    rows: np.ndarray  # BLEU's counts, ROUGE-L and CIDEr
+    each: Mapping[str, np.ndarray]  # of the scores that are a mean over pictures
+    counts: np.ndarray | None = None  # BLEU's, which is not
 
     @classmethod
     def of(cls, captions: Sequence[str], references: References, cider: Cider) -> Scored:
-        columns = bleu_counts(captions, references), rouge(captions, references), cider(captions, references)
-        return cls(np.column_stack(columns))
+        each = {"ROUGE_L": rouge(captions, references), "CIDEr": cider(captions, references)}
+        return cls(each, bleu_counts(captions, references))
 
-    def scores(self, chosen: Sequence[int] | None = None) -> dict[str, float]:
-        rows = self.rows if chosen is None else self.rows[list(chosen)]
-        return dict(zip(NAMES, _from_means(rows.mean(0)).tolist(), strict=True))
+    def including(self, more: Mapping[str, np.ndarray]) -> Scored:
+        return replace(self, each={**self.each, **more})
+
+    def only(self, pictures: list[int]) -> Scored:
+        each = {name: values[pictures] for name, values in self.each.items()}
+        return Scored(each, None if self.counts is None else self.counts[pictures])
+
+    def scores(self) -> dict[str, float]:
+        return {name: float(value) for name, value in self._by(lambda rows: rows.mean(0)).items()}
 
     def intervals(self) -> dict[str, Interval]:
-        return dict(zip(NAMES, map(_middle, _from_means(resampled_means(self.rows)).T), strict=True))
+        return {name: _middle(values) for name, values in self._by(resampled_means).items()}
 
     def minus(self, other: Scored) -> dict[str, Difference]:
-        """A paired bootstrap on the same pictures."""
-        resampled = _from_means(resampled_means(self.rows)) - _from_means(resampled_means(other.rows))
+        """A paired bootstrap on the same pictures, for the scores that both have."""
         mine, theirs = self.scores(), other.scores()
-        return {n: Difference.of(mine[n], theirs[n], column) for n, column in zip(NAMES, resampled.T, strict=True)}
+        my_draws, their_draws = self._by(resampled_means), other._by(resampled_means)
+        return {n: Difference.of(mine[n], theirs[n], my_draws[n] - their_draws[n]) for n in mine if n in theirs}
+
+    def _by(self, mean: Callable[[np.ndarray], np.ndarray]) -> dict[str, np.ndarray]:
+        bleus = {} if self.counts is None else dict(zip(NAMES, bleu(mean(self.counts)).T, strict=False))
+        return bleus | {name: mean(values) for name, values in self.each.items()}

@@ -16,7 +16,6 @@ from pycocoevalcap.meteor import meteor
 from pycocoevalcap.spice import spice
 
 from rsic_core.errors import InputError
-from rsic_lab.evaluation.intervals import Difference, Interval, interval, resampled_means
 from rsic_lab.evaluation.scores import References, treebank
 
 JAVA_NAMES = ("METEOR", "SPICE")
@@ -25,7 +24,7 @@ _PACKAGE_PARENT = Path(__file__).parents[2]
 
 @dataclass(frozen=True)
 class JavaScores:
-    found: dict[str, tuple[float, list[float]]]
+    each: dict[str, np.ndarray]  # a set's METEOR is not the mean of its pictures', so theirs are centred on it
     missing: dict[str, str]  # with the reason
 
     @classmethod
@@ -35,30 +34,11 @@ class JavaScores:
         found, missing = {}, {}
         for name in JAVA_NAMES:
             try:
-                found[name] = java_score(name, captions, references)
+                total, each = java_score(name, captions, references)
+                found[name] = np.array(each) - np.mean(each) + total
             except InputError as error:
                 missing[name] = str(error)
         return cls(found, missing)
-
-    def totals(self) -> dict[str, float | None]:
-        return {name: self.found[name][0] if name in self.found else None for name in JAVA_NAMES}
-
-    def intervals(self) -> dict[str, Interval]:
-        return {name: interval(self._centred(name)) for name in self.found}
-
-    def minus(self, other: JavaScores) -> dict[str, Difference]:
-        return {
-            name: Difference.of(
-                total, other.found[name][0], resampled_means(self._centred(name) - other._centred(name))
-            )
-            for name, (total, _) in self.found.items()
-            if name in other.found
-        }
-
-    def _centred(self, name: str) -> np.ndarray:
-        """A set's METEOR is not the mean of its pictures', so their spread is centred on it."""
-        total, each = self.found[name]
-        return np.array(each) - np.mean(each) + total
 
 
 def java_score(

@@ -9,43 +9,19 @@ from rsic_core.models.search import SearchOptions
 from rsic_core.validation import validated
 from rsic_lab.evaluation.attention import Deletion, Pointing
 from rsic_lab.evaluation.baselines import Baselines
+from rsic_lab.evaluation.comparison import Comparison
 from rsic_lab.evaluation.counting import Counting
 from rsic_lab.evaluation.detection import Detection
-from rsic_lab.evaluation.findings import Finding, LossSplit
-from rsic_lab.evaluation.intervals import NAMES, Difference, Interval, Rate
+from rsic_lab.evaluation.findings import Finding
+from rsic_lab.evaluation.intervals import FIT, NAMES, Interval, Rate
 from rsic_lab.evaluation.java_scores import JAVA_NAMES
+from rsic_lab.evaluation.loss import LossSplit
 from rsic_lab.evaluation.mistakes import Mistakes
 from rsic_lab.evaluation.steps import StepSummary
+from rsic_lab.evaluation.systems import Named
 
 METRICS_FILE = "metrics.json"
-SCORE_NAMES = (*NAMES, *JAVA_NAMES)
-
-
-@dataclass(frozen=True)
-class Named:
-    name: str
-    hash: str | None = None  # a file of predictions has none
-
-
-@dataclass(frozen=True)
-class Pair:
-    picture: str
-    caption: str
-    other_caption: str
-    difference: float  # in CIDEr
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """With the other system, on the same pictures."""
-
-    name: str
-    differences: dict[str, Difference]
-    detector: Named | None = None
-    wording: str | None = None
-    by_scene: dict[str, Difference] | None = None  # in CIDEr
-    wins: list[Pair] | None = None  # the largest
-    losses: list[Pair] | None = None
+SCORE_NAMES = (*NAMES, *JAVA_NAMES, FIT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,11 +32,16 @@ class Metrics:
     data: str
     split: str
     pictures: int
-    cider_corpus: str
+    cider_corpus: str | None  # None for pictures with no references
+    systems: list[str]  # as the tables call the one or two
     left_out_as_trained_on: list[str]
+    scored_though_trained_on: list[str] | None = None  # where there are no references to give away
     unreadable: dict[str, str] | None = None  # pictures that are not scored, and why
     without_prediction: list[str] | None = None  # nor are these
     blank_captions: list[str] | None = None  # these are, and score 0
+    predictions_elsewhere: int = 0  # for pictures of other splits
+    matcher: str | None = None  # which gave the fit
+    poor_fits: Rate | None = None
     model: Named
     detector: Named | None = None
     wording: str | None = None
@@ -72,14 +53,30 @@ class Metrics:
     findings: list[Finding] | None = None
     loss: LossSplit | None = None
     by_scene: dict[str, dict[str, float]]
-    mistakes: Mistakes
-    baselines: Baselines
+    mistakes: Mistakes | None = None
+    baselines: Baselines | None = None
     against: Comparison | None = None
     steps: StepSummary | None = None
     deletion: Deletion | None = None
     pointing: Pointing | None = None
     counting: Counting | None = None
     detection: Detection | None = None
+
+    @property
+    def main_score(self) -> str:
+        """By which pictures and classes are ranked."""
+        return "CIDEr" if self.cider_corpus else FIT
+
+    def caveats(self) -> dict[str, list[str]]:
+        """The pictures that are not scored like the rest, under what is said of them."""
+        groups = {
+            "Left out because a model was trained on them": self.left_out_as_trained_on,
+            "Left out because they cannot be described": list(self.unreadable or ()),
+            "Left out because they have no prediction, so this is a subset": self.without_prediction,
+            "Scored with a blank caption": self.blank_captions,
+            "Scored although a model was trained on them": self.scored_though_trained_on,
+        }
+        return {caveat: names for caveat, names in groups.items() if names}
 
     def save(self, path: Path) -> None:
         stored = asdict(self)
@@ -94,4 +91,5 @@ class Metrics:
         stored["scores"] = {name: stored.pop(name, None) for name in SCORE_NAMES}
         if against := stored.get("against"):
             against["differences"] = {name: against.pop(name) for name in SCORE_NAMES if name in against}
+        stored.setdefault("systems", [side["name"] for side in (stored.get("model"), against) if side])
         return validated(cls, stored, str(path))

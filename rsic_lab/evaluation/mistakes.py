@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from rsic_core.models.objects import DetectedObject, class_name
 from rsic_core.text import OBJECT_NOUNS
-from rsic_lab.counts import named_objects, stated_counts
+from rsic_lab.counts import named_objects
 from rsic_lab.datasets import Sample
+from rsic_lab.evaluation.content import checked_counts
 
 _SURE = 0.5
 
@@ -37,14 +38,6 @@ class Mistakes:
 
 def unsupported_objects(caption: str, references: Sequence[str]) -> list[str]:
     return sorted(named_objects(caption) - named_objects(" ".join(references)))
-
-
-def checked_counts(caption: str, references: Sequence[str]) -> dict[str, bool]:
-    """For each object that both sides count, whether any reference gives the caption's number."""
-    theirs = {count for reference in references for count in stated_counts(reference)}
-    return {
-        label: (label, number) in theirs for label, number in sorted(stated_counts(caption)) if label in dict(theirs)
-    }
 
 
 def detector_disagreement(caption: str, objects: Sequence[DetectedObject]) -> int:

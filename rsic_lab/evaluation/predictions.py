@@ -3,72 +3,103 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rsic_core.errors import InputError
 from rsic_lab.datasets import Sample
-from rsic_lab.datasets.captions import name_some
-from rsic_lab.datasets.tables import FILE, Row, caption_columns, header_test, table_rows
+from rsic_lab.datasets.captions import by_stem, name_some, stem_key
+from rsic_lab.datasets.tables import FILE, IDS, SUFFIXES, Row, caption_columns, table_rows
 from rsic_lab.listing import PathIndex
 
-SUFFIXES = (".json", ".jsonl", ".csv", ".tsv")
-_ABSENT = ("", "NA", "N/A", "#N/A", "NULL", "NONE")
-_PICTURE = ("imageid", *FILE, "id")
+# A table may hold the references too, so the first of these kinds of column that it has is the one that is read.
+_SAID = (
+    "(pred|predicted|generated|model)(caption|text)s?|preds?|predictions?|predicted|generated|hypothesis|candidate",
+    "caption",
+    r"captions|caption\d+",
+    "sentence|text|description|output",
+)
+_CONFIDENCE = ("confidence", "conf", "probability", "prob")
+_ABSENT = ("", "NA", "N/A", "#N/A", "NULL", "NONE", "-")
 
 
 @dataclass(frozen=True)
 class Prediction:
     caption: str
     confidence: float | None = None
+    column: str = ""  # that the caption came from
 
 
-def is_predictions(source: str) -> bool:
-    return source.lower().endswith(SUFFIXES)
+def is_predictions(source: str | Path) -> bool:
+    return Path(source).suffix.lower() in SUFFIXES
 
 
 def read_predictions(path: Path, samples: Sequence[Sample]) -> dict[Sample, Prediction]:
-    """A picture is named by the set's own id, or by its file."""
-    by_id, by_name = {sample.id: sample for sample in samples}, {sample.name: sample for sample in samples}
-    index, found, strangers = PathIndex.of(by_name), [], []
-    for row in table_rows(path, header_test(_PICTURE)):
-        if row.first(["error"]) and not row.first(["caption"]):  # a file that `rsic caption` could not read
-            continue
-        key = _key(row)
-        # A spreadsheet or pandas writes the id 7 as 7.0.
-        if sample := by_id.get(key) or by_id.get(key.removesuffix(".0")) or by_name.get(index.find(key) or ""):
-            found.append((sample, _prediction(row, key)))
+    """A picture is named by its file, or by the set's own id."""
+    pictures, found, strangers = _Pictures.of(samples), [], []
+    for row in table_rows(path, _SAID):
+        if row.first(["caption"]) is None and row.first(["error", "tiles"]):
+            continue  # `rsic caption` could not read this file, or gave each of its tiles a caption
+        file, own_id = row.text(FILE), row.text(IDS)
+        if not file and not own_id:
+            raise InputError(f"{row.where} needs an 'image_id' or a 'file', and a 'caption'.")
+        if sample := pictures.find(file, own_id):
+            found.append((sample, _prediction(row, file or own_id)))
         else:
-            strangers.append(key)
+            strangers.append(file or own_id)
     repeated = [sample.id for sample, count in Counter(sample for sample, _ in found).items() if count > 1]
     problems = {"not in this set": strangers, "repeated": repeated}
     if listed := [f"{len(keys)} {kind} ({name_some(keys)})" for kind, keys in problems.items() if keys]:
         raise InputError(f"The ids in {path.name} do not match the pictures: {'; '.join(listed)}.")
+    if not found:
+        raise InputError(f"{path.name} holds no caption of a whole picture.")
     return dict(found)
 
 
-def _key(row: Row) -> str:
-    if not (key := row.text(_PICTURE)):
-        raise InputError(f"{row.where} needs an 'image_id' or a 'file', and a 'caption'.")
-    return key
+@dataclass(frozen=True)
+class _Pictures:
+    by_id: Mapping[str, Sample]
+    by_name: Mapping[str, Sample]
+    index: PathIndex
+    stems: Mapping[str, str]
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> _Pictures:
+        by_name = {sample.name: sample for sample in samples}
+        return cls({s.id: s for s in samples if s.id}, by_name, PathIndex.of(by_name), by_stem(by_name))
+
+    def find(self, file: str, own_id: str) -> Sample | None:
+        if file:
+            name = self.index.find(file) or self.stems.get(stem_key(file))
+            return self.by_name[name] if name else self._with_id(own_id or file)
+        if sample := self._with_id(own_id) or self.by_name.get(self.index.find(own_id) or ""):
+            return sample
+        sample = self.by_name.get(self.stems.get(stem_key(own_id), ""))
+        # Where pictures have ids of their own, a number that is none of them is a mistake: UCM's 1.tif has the id 0.
+        return sample if sample and (sample.id == sample.name or not stem_key(own_id).isdigit()) else None
+
+    def _with_id(self, own_id: str) -> Sample | None:
+        return self.by_id.get(own_id) or self.by_id.get(stem_key(own_id))
 
 
 def _prediction(row: Row, key: str) -> Prediction:
-    columns = caption_columns(header for header, _ in row.cells)
-    if len(columns) > 1:  # a table may hold the references beside the caption
-        columns = [name for name in columns if name.strip().lower() == "caption"]
-    if len(columns) != 1 or not isinstance(caption := dict(row.cells)[columns[0]], str):
-        raise InputError(f"{row.where} needs one caption, as text, for the picture {key}.")
-    return Prediction(" ".join(caption.split()), _confidence(row))
+    columns = caption_columns((header for header, _ in row.cells), _SAID)
+    match [value for header, value in row.cells if header in columns]:
+        case [str(caption)] | [[str(caption)]] | [[{"generated_text": str(caption)}]]:
+            return Prediction(" ".join(caption.split()), _confidence(row), columns[0])
+    raise InputError(f"{row.where} needs one caption, as text, for the picture {key}.")
 
 
 def _confidence(row: Row) -> float | None:
     try:
         if isinstance(words := row.first(["words"]), list) and words and isinstance(words[0], dict):
             return mean_probability([word["probability"] for word in words])  # as `rsic caption --json` has it
-        stated = re.sub(r"^(-?0),", r"\1.", row.text(["confidence"]))  # 0,5 can only be a half
-        return value if stated.upper() not in _ABSENT and math.isfinite(value := float(stated)) else None
+        stated = re.sub(r"^(-?0),", r"\1.", row.text(_CONFIDENCE))  # 0,5 can only be a half
+        if stated.upper() in _ABSENT:
+            return None
+        value = float(stated.removesuffix("%")) / (100 if stated.endswith("%") else 1)
+        return value if math.isfinite(value) else None
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{row.where} has a confidence that is not a number such as 0.8.") from error
 

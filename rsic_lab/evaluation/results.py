@@ -1,5 +1,6 @@
 """One picture's result, as evaluation writes it and the review page reads it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -46,7 +47,7 @@ class PictureResult:
 
     @classmethod
     def of(cls, sample: Sample, caption: str, cider: Cider | None) -> PictureResult:
-        score = float(cider([caption], [sample.captions])[0]) if cider and sample.captions else None
+        score = cider.for_picture([caption], sample.captions)[0] if cider and sample.captions else None
         return cls(
             sample.name,
             str(sample.path),
@@ -70,6 +71,14 @@ class PictureResult:
             suspicion=suspicion,
             explanation=viewer_data(result, with_picture=False),
         )
+
+
+def by_scene(results: Sequence[PictureResult]) -> dict[str, list[int]]:
+    """The positions of each class's results."""
+    groups = defaultdict(list)
+    for position, result in enumerate(results):
+        groups[result.scene].append(position)
+    return {scene: groups[scene] for scene in sorted(groups) if scene}
 
 
 def read_references(

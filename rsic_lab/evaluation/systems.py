@@ -1,20 +1,18 @@
 """What can be evaluated: a model with its settings, or a file of someone's captions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
-from rsic_core.explanation import Explanation
 from rsic_core.models.cores import in_parallel
-from rsic_core.records import Observation
+from rsic_core.models.search import SearchOptions
 from rsic_lab.datasets import CaptionSet, Sample, spread
-from rsic_lab.evaluation.metrics import Named
-from rsic_lab.evaluation.predictions import Prediction, is_predictions, read_predictions
+from rsic_lab.datasets.captions import name_some
+from rsic_lab.evaluation.predictions import Prediction, read_predictions
 from rsic_lab.evaluation.results import read_references
 
 OWN_WORDING = "own"
@@ -22,13 +20,36 @@ _PICTURES_TO_CHOOSE_BY = 16
 
 
 @dataclass(frozen=True)
+class Named:
+    name: str
+    hash: str | None = None  # a file of predictions has none
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A model's, as they were asked for."""
+
+    detector: str | Path | None
+    wording: str | None
+    beam_size: int | None
+    max_steps: int | None
+    epsilon: float | None
+    device: str | None = None
+
+
+@dataclass(frozen=True)
 class Model:
     captioner: Captioner
-    wording: str | None
-    search: Mapping[str, Any]  # settings of `explain`
+    search: SearchOptions
 
-    def explain(self, picture: Path | Observation, plainly: bool = False) -> Explanation:
-        return self.captioner.explain(picture, wording=None if plainly else self.wording, **self.search)
+    @classmethod
+    def open(cls, source: str | Path, settings: Settings, data: CaptionSet) -> Model:
+        captioner = Captioner.load(source, settings.detector, settings.device)
+        wording = own_wording(captioner, data) if settings.wording == OWN_WORDING else settings.wording
+        search = captioner.options(
+            wording, beam_size=settings.beam_size, max_steps=settings.max_steps, epsilon=settings.epsilon
+        )
+        return cls(captioner, search)
 
     @property
     def named(self) -> Named:
@@ -38,37 +59,67 @@ class Model:
     def detector(self) -> Named | None:
         return Named(**vars(source)) if (source := self.captioner.detector_source) else None
 
-    def caption(self, sample: Sample) -> str:
-        return self.explain(sample.path).caption
+    @property
+    def wording(self) -> str | None:
+        return self.search.wording
 
 
 @dataclass(frozen=True)
 class Predictions:
-    named: Named
+    path: Path
     by_sample: dict[Sample, Prediction]
     detector: None = None
     wording: None = None
+    search: None = None
 
-    def caption(self, sample: Sample) -> str:
-        return self.by_sample[sample].caption
+    @classmethod
+    def open(cls, path: Path, data: CaptionSet) -> Predictions:
+        return cls(path, read_predictions(path, [*data.absent, *data.uncaptioned, *data.samples]))
+
+    @property
+    def named(self) -> Named:
+        return Named(self.path.name)
+
+    def summary(self) -> str:
+        said = self.by_sample.values()
+        columns, sure = name_some(repr(one.column) for one in said), sum(one.confidence is not None for one in said)
+        return f"{self.path.name}: {len(said):,} captions under {columns}, {sure:,} with a confidence"
 
 
-def open_system(
-    source: str, data: CaptionSet, detector: str | None, wording: str | None, device: str | None = None, **search: Any
-) -> Model | Predictions:
-    if is_predictions(source):
-        return Predictions(Named(Path(source).name), read_predictions(Path(source), [*data.samples, *data.uncaptioned]))
-    captioner = Captioner.load(source, detector, device)
-    wording = own_wording(captioner, data) if wording == OWN_WORDING else wording
-    captioner.options(wording, **search)  # refuses a wrong setting before any picture is blamed for it
-    return Model(captioner, wording, search)
+type System = Model | Predictions
+
+
+def distinct_names(systems: Sequence[System]) -> list[str]:
+    """Two that have one name are told apart by the settings in which they differ."""
+    names = [system.named.name for system in systems]
+    if len(set(names)) == len(names):
+        return names
+    first, second = map(_settings, systems)
+    own = (", ".join(one for one in mine if one not in theirs) for mine, theirs in ((first, second), (second, first)))
+    return [f"{names[0]} ({differs or place})" for differs, place in zip(own, ("first", "second"), strict=True)]
+
+
+def _settings(system: System) -> list[str]:
+    if isinstance(system, Predictions):
+        return [f"in {system.path.resolve().parent.name}"]
+    search = system.search
+    return [
+        system.captioner.model_source.hash[:8],
+        f"detector {system.detector.name if system.detector else 'none'}",
+        f"wording {search.wording or 'none'}",
+        f"beam {search.beam_size}",
+        f"steps {search.max_steps}",
+        f"epsilon {search.epsilon}",
+    ]
 
 
 def own_wording(captioner: Captioner, data: CaptionSet) -> str | None:
     """The one of this set's name, else the one, or none, in which the model finds its training captions likeliest."""
     wordings = [None, *captioner.config.wordings]
-    if data.name in wordings or len(wordings) == 1:
-        return data.name if data.name in wordings else None
+    if data.name in wordings:
+        return data.name
+    if len(wordings) == 1 or not data.has_references:
+        return None
 
     def likelihoods(sample: Sample) -> Sequence[float]:
         try:

@@ -9,16 +9,16 @@ from PIL import Image
 from planted import white_rectangles
 
 from rsic_cli import main
-from rsic_core import InputError
+from rsic_core import Captioner, InputError
 from rsic_core.hashing import file_hash
 from rsic_core.imagery import read_picture
 from rsic_core.models.objects import DetectedObject
-from rsic_lab.datasets import Sample, load_captions
+from rsic_lab.datasets import load_captions
 from rsic_lab.datasets.boxes import BoxSample, BoxSet, load_boxes
+from rsic_lab.evaluation import java_scores
 from rsic_lab.evaluation.attention import deletion_falls, pointing
 from rsic_lab.evaluation.counting import counting
 from rsic_lab.evaluation.detection import detection_scores
-from rsic_lab.evaluation.predictions import read_predictions
 from rsic_lab.evaluation.run import Evaluation
 from rsic_lab.evaluation.steps import StepStatistics
 from rsic_lab.training.counting import count_sentence
@@ -57,7 +57,7 @@ def test_a_model_is_scored_without_java_or_its_training_pictures(data, tiny_mode
 def test_predictions_are_scored_and_stay_text_in_the_report(data, tmp_path):
     path = predictions(data, lambda entries: [entries[0] | {"caption": "<script>x</script>"}, *entries[1:]])
     evaluation = Evaluation(str(data), tmp_path / "out", model=path, skip=["java", "retrieval"])
-    metrics = evaluation.run()
+    metrics = evaluation.run().metrics
     assert metrics.scores["ROUGE_L"] == pytest.approx(5 / 6)
     assert metrics.baselines.copied_from_training == pytest.approx(5 / 6)
     report = (tmp_path / "out" / "report.html").read_text()
@@ -80,25 +80,6 @@ def test_strange_and_repeated_ids_and_a_null_caption_are_named(data, capsys):
     assert "record 1, needs one caption, as text, for the picture 6.png" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("a.jsonl", '[{"file": "b.png", "caption": "a field", "confidence": 0.5}]'),
-        ("a.json", '[{"image_id": 7.0, "caption": "a  field", "confidence": 0.5}]'),
-        ("a.csv", "\ufeffFile;Reference;Caption;Confidence\r\nC:\\set\\b.png;no;a field;0,5\r\n"),
-        (
-            "a.jsonl",
-            '{"file": "x", "error": "no"}\n'
-            '{"file": "/in/b.png", "caption": "a field", "words": [{"probability": 0.25}, {"probability": 1}]}',
-        ),
-    ],
-)
-def test_predictions_in_any_table_keep_their_confidence(tmp_path, name, text):
-    (tmp_path / name).write_text(text)
-    sample = Sample("7", "b.png", tmp_path / "b.png", (), "val")
-    assert vars(read_predictions(tmp_path / name, [sample])[sample]) == {"caption": "a field", "confidence": 0.5}
-
-
 def test_a_subset_a_blank_caption_and_a_bad_picture_are_each_named_and_the_rest_scored(data, tiny_model, capsys):
     Image.new("RGB", (64, 64)).save(data / "11.png")
     theirs = predictions(data, lambda entries: [entries[1] | {"caption": " "}, *entries[2:]])
@@ -106,26 +87,76 @@ def test_a_subset_a_blank_caption_and_a_bad_picture_are_each_named_and_the_rest_
     assert (metrics["without_prediction"], metrics["blank_captions"], metrics["pictures"]) == (["6.png"], ["7.png"], 4)
     assert "one colour" in metrics["unreadable"]["11.png"]
     assert "cannot be described (1): 11.png" in capsys.readouterr().out
-    assert "a subset of the split" in (data.parent / "out/report.html").read_text()
+    assert "so this is a subset: 1" in (data.parent / "out/report.html").read_text()
 
 
-def test_each_side_has_its_own_settings(data, tiny_model):
-    metrics = evaluate(
-        data,
-        "--model",
-        tiny_model,
-        "--detector",
-        "none",
-        "--wording",
-        "terse",
-        "--against",
-        tiny_model,
-        "--against-wording",
-        "none",
-    )
-    assert (metrics["detector"], metrics["wording"]) == (None, "terse")
+def test_each_side_has_its_own_settings_and_is_named_by_them(data, tiny_model):
+    mine = ["--model", tiny_model, "--detector", "none", "--wording", "terse", "--beam-size", 2]
+    theirs = ["--against", tiny_model, "--against-wording", "none", "--against-beam-size", 2, "--against-max-steps", 1]
+    metrics = evaluate(data, *mine, *theirs)
+    assert (metrics["detector"], metrics["wording"], metrics["search"]["beam_size"]) == (None, "terse", 2)
     assert (metrics["against"]["detector"]["name"], metrics["against"]["wording"]) == ("bundled", None)
-    assert metrics["without_wording"]["CIDEr"] == pytest.approx(metrics["against"]["CIDEr"]["other"], abs=0.05)
+    assert metrics["systems"] == [
+        "tiny (detector none, wording terse, steps 4)",
+        "tiny (detector bundled, wording none, steps 1)",
+    ]
+    assert "wording none, beam 2, at most 1 steps" in (data.parent / "out/report.html").read_text()
+    other = Captioner.load(tiny_model)
+    for row in map(json.loads, (data.parent / "out/results.jsonl").read_text().splitlines()):
+        assert row["other_caption"] == other.explain(row["path"], beam_size=2, max_steps=1).caption
+
+
+def test_both_systems_get_meteor(data, monkeypatch):
+    lengths = lambda _, captions, __: (len(captions[0]), [1.0] * len(captions))  # noqa: E731
+    monkeypatch.setattr(java_scores, "java_score", lengths)
+    mine = shutil.move(predictions(data, lambda e: [one | {"caption": "four"} for one in e]), data.parent / "mine.json")
+    metrics = (
+        Evaluation(data, data.parent / "out", model=mine, against=predictions(data), skip=["retrieval"]).run().metrics
+    )
+    assert (metrics.scores["METEOR"], metrics.against.differences["METEOR"].other) == (4, len("a red field is here"))
+
+
+def test_a_picture_that_is_missing_or_damaged_is_named_and_the_rest_scored(data):
+    theirs = predictions(data)
+    (data / "6.png").unlink()
+    (data / "7.png").write_bytes(b"no picture")
+    metrics = evaluate(data, "--model", theirs)
+    assert (metrics["pictures"], list(metrics["unreadable"])) == (4, ["6.png", "7.png"])
+
+
+def test_predictions_for_another_split_say_which(data, capsys):
+    assert evaluate(data, "--model", predictions(data), "--split", "train") == 2
+    assert "There are 6 in val: choose with --split" in capsys.readouterr().err
+    more = predictions(data, lambda entries: [*entries, {"file": "0.png", "caption": "a field"}])
+    assert evaluate(data, "--model", more)["predictions_elsewhere"] == 1
+    assert evaluate(data, "--model", more, "--split", "all", out="all")["pictures"] == 7
+
+
+def test_a_set_with_no_splits_is_scored_whole_unless_the_system_was_made_for_its_val(tmp_path):
+    data = colour_set(tmp_path / "colours", 0, 20)
+    (data / "captions.jsonl").write_text((data / "captions.jsonl").read_text().replace('"split": "val", ', ""))
+    metrics = evaluate(data, "--model", predictions(data))
+    assert (metrics["split"], metrics["pictures"], metrics["without_prediction"]) == ("val", 2, [])
+    every = predictions(data, lambda _: [{"file": f"{n}.png", "caption": "a field"} for n in range(20)])
+    assert evaluate(data, "--model", every, out="whole")["pictures"] == 20
+    assert evaluate(data, "--model", every, "--split", "val", out="val")["pictures"] == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"skip": "java"}, "skip"),
+        ({"skip": ["jav"]}, "skip"),
+        ({"limit": 0}, "limit"),
+        ({"scenes": ["pink"]}, "has no class pink. It has blue, green, red"),
+        ({"ids": ["0.png"]}, "The val split has no picture 0.png"),
+        ({"names": ["a", "b"]}, "one name"),
+    ],
+)
+def test_a_wrong_option_is_named_and_nothing_is_written(data, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        Evaluation(data, tmp_path / "out", model=predictions(data), **options).run()
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_system_is_compared_with_people_on_the_same_references(data):
@@ -151,7 +182,7 @@ def test_equal_scores_are_reported(tmp_path):
     data = colour_set(tmp_path / "colours", 0, 3)
     rows = [{"file": f"{n}.png", "caption": text, "split": "val"} for n, text in enumerate(said)]
     (data / "captions.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    assert evaluate(data, "--model", data / "captions.jsonl")["CIDEr"] == pytest.approx(10)
+    assert evaluate(data, "--model", shutil.copy(data / "captions.jsonl", tmp_path))["CIDEr"] == pytest.approx(10)
 
 
 def test_boxes_score_the_detector_for_a_file_of_predictions_too(data, tmp_path):

@@ -1,16 +1,16 @@
 """Each fault is planted in one more writer's captions, which are otherwise like the references."""
 
-import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from fixtures import colour_set
 
-from rsic_cli import main
 from rsic_lab.counts import NUMERALS
 from rsic_lab.datasets import Sample
-from rsic_lab.evaluation.findings import findings, loss_split
+from rsic_lab.evaluation.findings import findings, headline
+from rsic_lab.evaluation.loss import loss_split
+from rsic_lab.evaluation.scenes import Scenes
 from rsic_lab.evaluation.scores import Cider
 
 SCENES = ["airport", "harbor", "forest"]
@@ -20,7 +20,7 @@ def written(chance, scene, count):
     colour, place = chance.choice(["grey", "pale", "white", "bright"]), chance.choice(["road", "lawn", "fence"])
     return {
         "airport": f"{NUMERALS[count]} {colour} planes wait at an airport near a {place}",
-        "harbor": f"{colour} boats float in a harbor near a {place}",
+        "harbor": f"{colour} boats float in a harbor with {NUMERALS[count]} piers near a {place}",
         "forest": f"a dense forest grows near a {colour} {place}",
     }[scene]
 
@@ -35,83 +35,87 @@ def case(seed, change=lambda caption: caption):
     return samples, captions
 
 
+def found_in(samples, captions):
+    return {finding.title: finding for finding in findings(samples, captions, Scenes.of(samples))}
+
+
+def loss_of(samples, captions):
+    return loss_split(samples, captions, Cider.of([sample.captions for sample in samples]), Scenes.of(samples))
+
+
+def miscounted(noun):
+    return lambda caption: " ".join("nine" if w in NUMERALS and noun in caption else w for w in caption.split())
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_clean_captions_have_no_finding_and_lose_only_to_wording(seed):
-    samples, captions = case(seed)
-    assert findings(samples, captions) == []
-    assert loss_split(samples, captions, Cider.of([sample.captions for sample in samples])).content == 0
+    assert found_in(*case(seed)) == {}
+    assert loss_of(*case(seed)).content == 0
+
+
+def test_a_reference_is_never_a_fault_however_unlike_the_others():
+    samples, captions = case(0, lambda caption: "snowy hills")
+    samples = [replace(one, captions=(said, *one.captions)) for one, said in zip(samples, captions, strict=True)]
+    assert found_in(samples, [caption.upper() + " ." for caption in captions]) == {}
+
+
+PLANTED = [
+    (lambda caption: caption.replace("dense ", ""), "“dense” is missed", 2),
+    (lambda caption: caption.replace("boats ", ""), "“boats” is missed", 1),
+    (lambda caption: caption.replace("float", "float snowy"), "“snowy” is invented", 1),
+    (miscounted("planes"), "The count of “planes” is wrong", 0),
+    (miscounted("piers"), "The count of “piers” is wrong", 1),
+    (lambda caption: caption.replace("harbor", "forest"), "harbor is taken for forest", 1),
+]
+
+
+@pytest.mark.parametrize(("change", "title", "scene"), PLANTED)
+@pytest.mark.parametrize("classes", [True, False])
+def test_a_planted_fault_is_the_one_finding_with_its_pictures(change, title, scene, classes):
+    samples, captions = case(0, change)
+    found = found_in(samples if classes else [replace(sample, scene="") for sample in samples], captions)
+    (finding,) = headline(found.values())
+    assert (finding.title, finding.pictures) == (title, [str(number) for number in range(scene, 45, 3)])
+    assert finding.rate.interval[0] < finding.rate.share < finding.rate.interval[1]
+
+
+@pytest.mark.parametrize(("change", "title", "_"), PLANTED)
+def test_one_reference_a_picture_is_enough(change, title, _):
+    samples, captions = case(0, change)
+    assert title in found_in([replace(sample, captions=sample.captions[:1]) for sample in samples], captions)
+
+
+def test_the_words_of_a_wrong_scene_are_shown_under_it():
+    found = found_in(*case(0, lambda caption: caption.replace("harbor", "forest")))
+    parts = {title for title, one in found.items() if one.part_of == "harbor is taken for forest"}
+    assert parts == {"“harbor” is missed", "“forest” is invented"}
+
+
+def test_a_scene_is_taken_for_one_outside_the_slice():
+    samples, captions = case(0, lambda caption: caption.replace("harbor", "forest"))
+    assert findings(samples[1::3], captions[1::3], Scenes.of(samples))[0].title == "harbor is taken for forest"
+
+
+def test_a_word_that_the_writers_also_invent_now_and_then_is_still_found():
+    samples, captions = case(0, lambda caption: caption + " and snow")
+    samples[50] = replace(samples[50], captions=("snow", *samples[50].captions))
+    assert found_in(samples, captions)["“snow” is invented"].rate.count == 45
 
 
 @pytest.mark.parametrize(
-    ("change", "title", "scene"),
+    "change",
     [
-        (lambda caption: caption.replace("dense ", ""), "“dense” is missed", 2),
-        (lambda caption: caption.replace("float", "float snowy"), "“snowy” is invented", 1),
-        (
-            lambda caption: "nine " + caption.partition(" ")[2] if "plane" in caption else caption,
-            "The count of planes is wrong",
-            0,
-        ),
-        (lambda caption: caption.replace("harbor", "forest"), "harbor is taken for forest", 1),
+        lambda caption: "a dense forest" if "boats" in caption else caption,
+        lambda caption: caption.replace("boats", "things"),
+        lambda caption: caption.replace("boats", "boats and cars"),
+        miscounted("piers"),
     ],
 )
-def test_a_planted_fault_is_named_with_its_pictures(change, title, scene):
-    found = {finding.title: finding for finding in findings(*case(0, change))}
-    assert found[title].pictures == [str(number) for number in range(scene, 45, 3)]
-    assert len(found) == (3 if "taken" in title else 1)  # a wrong scene is also a missed and an invented word
-
-
-def test_a_wrong_scene_is_a_loss_of_content():
-    samples, captions = case(0, lambda caption: "a dense forest" if "boats" in caption else caption)
-    split = loss_split(samples, captions, Cider.of([sample.captions for sample in samples]))
-    assert split.interval[0] > 0.2
+def test_a_wrong_scene_object_or_count_is_a_loss_of_content(change):
+    split = loss_of(*case(0, change))
+    assert split.interval[0] > 0.1
     assert split.pictures == [str(number) for number in range(1, 45, 3)]
 
 
-def test_two_systems_on_a_slice_give_differences_by_class_wins_and_tables(tmp_path):
-    data, colours = colour_set(tmp_path / "data", 0, 18), ["red", "green", "blue"]
-    for name, poor in (("=first_1", "red"), ("second", "green")):
-        rows = [
-            {"file": f"{n}.png", "caption": "nothing" if c == poor else f"a {c} field is here"}
-            for n, c in enumerate(colours * 6)
-        ]
-        (tmp_path / f"{name}.json").write_text(json.dumps(rows))
-    out = tmp_path / "out"
-    command = [
-        "--data",
-        data,
-        "--model",
-        tmp_path / "=first_1.json",
-        "--against",
-        tmp_path / "second.json",
-        "--skip",
-        "java",
-    ]
-    assert (
-        main(
-            [
-                "evaluate",
-                *map(str, command),
-                "--out",
-                str(out),
-                "--scenes",
-                "red",
-                "green",
-                "--limit",
-                "8",
-            ]
-        )
-        == 0
-    )
-    metrics = json.loads((out / "metrics.json").read_text())
-    assert (metrics["pictures"], set(metrics["by_scene"])) == (8, {"red", "green"})
-    by_scene, against = metrics["against"]["by_scene"], metrics["against"]
-    assert by_scene["red"]["interval"][1] < 0 < by_scene["green"]["interval"][0]
-    assert (
-        {pair["caption"] for pair in against["losses"]}
-        == {pair["other_caption"] for pair in against["wins"]}
-        == {"nothing"}
-    )
-    assert f"'=first_1.json,,8,{metrics['Bleu_1']}" in (out / "scores.csv").read_text()
-    assert rf"=first\_1.json & {metrics['Bleu_1']:.3f}" in (out / "scores.tex").read_text()
-    assert main(["evaluate", *map(str, command), "--out", str(tmp_path / "more"), "--ids", "1.png", "nowhere"]) == 2
+def test_a_paraphrase_is_a_loss_of_wording():
+    assert loss_of(*case(0, lambda said: "we see " + said.replace("boats float", "ships are moored"))).content == 0

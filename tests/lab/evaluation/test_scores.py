@@ -14,9 +14,10 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from rsic_core import InputError
 from rsic_lab.datasets import load_captions
+from rsic_lab.evaluation.content import checked_counts
 from rsic_lab.evaluation.intervals import Scored
 from rsic_lab.evaluation.java_scores import java_score
-from rsic_lab.evaluation.mistakes import checked_counts, unsupported_objects
+from rsic_lab.evaluation.mistakes import unsupported_objects
 from rsic_lab.evaluation.scores import Cider
 from rsic_lab.evaluation.steps import calibration
 from rsic_lab.evaluation.suspicion import Suspicion
@@ -65,8 +66,8 @@ def test_an_awkward_caption_shifts_no_other_score(awkward):
     clean, changed = (
         Scored.of([first, *CAPTIONS[1:]], REFERENCES, Cider.of(REFERENCES)) for first in (CAPTIONS[0], awkward)
     )
-    assert changed.scores([1, 2]) == clean.scores([1, 2])
-    assert clean.scores([1, 2])["CIDEr"] > 1
+    assert changed.only([1, 2]).scores() == clean.only([1, 2]).scores()
+    assert clean.only([1, 2]).scores()["CIDEr"] > 1
 
 
 def test_meteor_keeps_its_place_after_awkward_captions_where_decimals_have_commas(monkeypatch):
@@ -139,6 +140,20 @@ def test_invented_objects_and_wrong_counts():
     assert unsupported_objects("two planes near a ship", references) == ["ship"]
     assert checked_counts("two planes and one car", references) == {"plane": False}
     assert checked_counts("three planes", references) == {"plane": True}
+
+
+@pytest.mark.parametrize(
+    ("caption", "checked"),
+    [
+        ("three large ponds", {"pond": False}),
+        ("a round pond", {"pond": False}),
+        ("2 ponds and twelve factories", {"pond": True, "factory": True}),
+        ("two ponds and five ponds", {"pond": False}),
+        ("a few ponds and a long road", {}),
+    ],
+)
+def test_the_count_of_any_noun_is_checked(caption, checked):
+    assert checked_counts(caption, ["two small ponds near a long road", "12 factories"]) == checked
 
 
 def test_calibration_error_is_the_mean_gap_by_bin():
