@@ -7,6 +7,7 @@ from json import JSONDecodeError
 from rsic_core.errors import InputError
 
 _TOKEN = "Is a token with the right to do this set (`hf auth login`)?"
+_UNREACHED = "the Hub could not be reached, or the connection dropped."
 _ADVICE = {401: _TOKEN, 403: _TOKEN, 402: "This needs a paid plan.", 429: "Too many requests: wait, and try again."}
 
 
@@ -19,15 +20,17 @@ def hub_errors(failure: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except HfHubHTTPError as error:
-        status = error.response.status_code
-        reason = (error.server_message if status < 500 else None) or error.response.reason_phrase
-        advice = _ADVICE.get(status, "Try again later." if status >= 500 else "")
-        raise InputError(f"{failure}: the Hub answered {status}, {reason.rstrip('.')}. {advice}".strip()) from error
     except JSONDecodeError as error:
         raise InputError(f"{failure}: the Hub's answer could not be read. Try again later.") from error
     except (HTTPError, OSError, RuntimeError) as error:  # Xet's transfers raise the last
-        cause = error.strerror if isinstance(error, OSError) and error.errno else "the Hub could not be reached"
-        raise InputError(f"{failure}: {cause}.") from error
+        # With no cached copy to fall back on, the client raises an error of its own from the Hub's answer.
+        if answer := next((one for one in (error, error.__cause__) if isinstance(one, HfHubHTTPError)), None):
+            status, said = answer.response.status_code, answer.server_message or ""
+            reason = said if said and status < 500 and not said.startswith("<") else answer.response.reason_phrase
+            advice = _ADVICE.get(status, "Try again later." if status >= 500 else "")
+            cause = f"the Hub answered {status}, {reason.rstrip('.')}. {advice}".strip()
+        else:
+            cause = f"{error.strerror}." if isinstance(error, OSError) and error.errno else _UNREACHED
+        raise InputError(f"{failure}: {cause}") from error
     except ValueError as error:
         raise InputError(f"{failure}: {' '.join(str(error).split())}") from error

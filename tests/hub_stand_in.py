@@ -8,16 +8,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def stand_in(answer):
-    """`answer(path, body)` gives a status with JSON or bytes, or None to drop the connection. Yields the address."""
+    """`answer(path, body)` gives a status, JSON or bytes and any headers, or None to hang up. Yields the address."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             if reply := answer(self.path, json.loads(body or "null")):
-                status, content = reply
+                status, content, *headers = reply
                 content = content if isinstance(content, bytes) else json.dumps(content).encode()
                 self.send_response(status)
-                self.send_header("Content-Length", str(len(content)))
+                for header in ({"Content-Length": str(len(content))} | dict(*headers)).items():
+                    self.send_header(*header)
                 self.end_headers()
                 self.wfile.write(content)
 

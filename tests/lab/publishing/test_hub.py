@@ -1,6 +1,7 @@
 """The Hub is a folder here, behind the client's real signatures."""
 
 import shutil
+import time
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import create_autospec
@@ -12,10 +13,11 @@ from hub_stand_in import stand_in
 from huggingface_hub import RepoCard, Volume
 
 from rsic_cli import main
-from rsic_core import Captioner
+from rsic_core import Captioner, InputError
 from rsic_core.models.checkpoint import Checkpoint, bundled_models
 from rsic_core.models.encoder import hub_file
 from rsic_lab.checkpoints import copy_checkpoint
+from rsic_lab.matching import Matcher
 
 
 @pytest.fixture
@@ -146,6 +148,43 @@ def test_whatever_the_real_client_raises_becomes_its_cause(tiny_model, monkeypat
     error = capsys.readouterr().err
     assert message in error
     assert ("token" in error) == (message == "token")
+
+
+def test_a_refused_readme_is_named(tiny_model, monkeypatch, capsys):
+    def answer(path, _):
+        replies = {"create": (200, {"url": f"{address}/a/b"}), "validate-yaml": (400, {"errors": [{"message": "No."}]})}
+        return replies.get(path.rpartition("/")[2], (404, {}, {"X-Error-Code": "RepoNotFound"}))
+
+    with stand_in(answer) as address:
+        api = huggingface_hub.HfApi(address, token="token")
+        monkeypatch.setattr(api, "list_repo_files", lambda **_: [])
+        monkeypatch.setattr(huggingface_hub, "HfApi", lambda: api)
+        assert main(["push", str(tiny_model), "a/b"]) == 2
+    assert "again with --update: Invalid metadata in README.md. - No." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("download", [Checkpoint.open, Matcher.load])
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ((200, b"", {"Content-Length": "99", "ETag": "e", "X-Repo-Commit": "a" * 40}), "the connection dropped"),
+        ((502, b"<html>"), r"502, Bad Gateway\. Try again later"),
+        ((402, {"error": "Pay"}), "paid plan"),
+        ((429, b"<html>"), r"429, Too Many Requests\. Too many"),
+    ],
+)
+def test_a_failed_download_names_its_cause(tmp_path, monkeypatch, download, reply, message):
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    with stand_in(lambda *_: reply) as address:
+        template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        for name, value in {
+            "ENDPOINT": address,
+            "HUGGINGFACE_CO_URL_TEMPLATE": template,
+            "HF_HUB_CACHE": tmp_path,
+        }.items():
+            monkeypatch.setattr(huggingface_hub.constants, name, value)
+        with pytest.raises(InputError, match=message):
+            download("a/b")
 
 
 def test_a_space_is_staged_where_only_the_requirements_were_installed(tmp_path, monkeypatch):
