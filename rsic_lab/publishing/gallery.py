@@ -1,5 +1,6 @@
 """A static site: an index of pictures with their captions, and the viewer's offline page for each."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
@@ -20,7 +21,7 @@ from rsic_core.paths import ASSETS, EXAMPLES
 from rsic_core.records import Observation
 from rsic_core.scene import Scene
 from rsic_core.viewer.pages import standalone_page, style
-from rsic_lab.output_folder import claimed
+from rsic_lab.output_folder import RECORD, claimed
 from rsic_lab.tiling import scene_if_tiled
 
 PAGES = "pages"
@@ -55,6 +56,7 @@ class Gallery:
     def write(self, files: Sequence[Path]) -> list[str]:
         """A large scene gets a page for each tile. Returns a sentence for each file that could not be used."""
         captioner, out, entries, problems = self.captioner, self.out, [], []
+        files = [path for path in files if not path.resolve().is_relative_to(out.resolve() / PAGES)]
         run = {"gallery of": key_of([str(path.resolve()) for path in files]), "model": captioner.model_source.hash}
         with claimed(out, run=run | {"search": asdict(self.options), "bands": self.bands}):
             outcomes = in_parallel(lambda numbered: self._pages(*numbered), enumerate(files, 1))
@@ -64,7 +66,10 @@ class Gallery:
                 else:
                     entries += outcome
             if not entries:
-                raise InputError(problems[0])
+                if not (out / "index.html").exists():  # so that the corrected command may use the folder
+                    (out / RECORD).unlink()
+                    shutil.rmtree(out / PAGES, ignore_errors=True)
+                raise InputError(problems[0] if problems else f"{out} holds those pictures, as its thumbnails.")
             if credited := not set(EXAMPLES.values()).isdisjoint(path.resolve() for path in files):
                 (ASSETS / "examples" / "CREDITS.txt").copy_into(out)
             index = Environment(autoescape=True).from_string(read_text(Path(__file__).with_name("gallery.html")))

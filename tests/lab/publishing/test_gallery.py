@@ -61,3 +61,10 @@ def test_an_empty_or_damaged_scene_is_named_and_gets_no_page_and_bands_are_obeye
     assert "nothing to describe in empty.tif" in problems
     (page,) = (tmp_path / "site/pages").rglob("*.html")
     assert "Band 2 of 3 is grey" in page.read_text()
+
+
+def test_a_refused_command_can_be_corrected_and_run_again_inside_its_pictures(tiny_model, tmp_path):
+    write_tiff(tmp_path / "a.tif", noise())
+    command = ["gallery", str(tmp_path), "--out", str(tmp_path / "site"), "--model", str(tiny_model)]
+    assert [main([*command, "--bands", "9"]), main(command), main(command)] == [2, 0, 0]
+    assert len(list(tmp_path.glob("site/pages/*/*.html"))) == 1
