@@ -7,6 +7,9 @@ from rsic_cli.options import add_model
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser)
+    parser.add_argument(
+        "--fit", action="store_true", help="also the picture-text model of fits and the review's search"
+    )
 
 
 def run(options: Namespace) -> None:
@@ -19,3 +22,7 @@ def run(options: Namespace) -> None:
     for model, detector in dict.fromkeys(wanted):
         Captioner.load(model, detector).explain(min(EXAMPLES.values()))
         print(f"Ready: model {model}, detector {detector or 'none'}")
+    if options.fit:
+        from rsic_lab.matching import Matcher
+
+        print(f"Ready: picture-text model {Matcher.load().name}")
