@@ -39,23 +39,24 @@ class PathIndex:
     """Paths written on another machine still work, if one path ends with the whole of the other."""
 
     by_ending: dict[tuple[str, ...], list[str]]
+    by_whole: dict[tuple[str, ...], list[str]]
 
     @classmethod
     def of(cls, names: Iterable[str]) -> PathIndex:
-        by_ending = defaultdict(list)
+        by_ending, by_whole = defaultdict(list), defaultdict(list)
         for name in names:
             parts = path_parts(name.casefold())
+            by_whole[parts].append(name)
             for start in range(len(parts)):
                 by_ending[parts[start:]].append(name)
-        return cls(dict(by_ending))
+        return cls(dict(by_ending), dict(by_whole))
 
     def find(self, wanted: str) -> str | None:
         parts = path_parts(wanted.casefold())
-        matches = self.by_ending.get(parts, [])
-        matches = [name for name in matches if path_parts(name) == path_parts(wanted)] or matches
+        whole = self.by_whole.get(parts, [])
+        matches = [name for name in whole if path_parts(name) == path_parts(wanted)] or self.by_ending.get(parts, [])
         for start in range(1, len(parts)):  # b/1.jpg is not a/1.jpg, but may be 1.jpg
-            ending = parts[start:]
-            matches = matches or [n for n in self.by_ending.get(ending, []) if len(path_parts(n)) == len(ending)]
+            matches = matches or self.by_whole.get(parts[start:], [])
         if len(matches) > 1:
             raise InputError(f"{wanted} could be {matches[0]} or {matches[1]}: give its folder too.")
         return matches[0] if matches else None

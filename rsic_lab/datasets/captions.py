@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -124,8 +124,8 @@ def _join(root: Path, records: list[Record], hold_out: bool) -> CaptionSet:
     samples: dict[Path, Sample] = {}
     absent: dict[str, Sample] = {}
     empty = []
-    for record in records:
-        split = _SPLIT_NAMES.get(record.split.lower(), record.split.lower())
+    for record in _with_one_spelling(records):
+        split = _SPLIT_NAMES.get(word := " ".join(tokenize(record.split)), word)
         if split and split not in SPLITS:
             raise InputError(f"{record.file} is in the split {record.split!r}: use train, val or test.")
         if (name := index.find(record.file) or stems.get(stem_key(record.file))) is None:
@@ -152,6 +152,14 @@ def _join(root: Path, records: list[Record], hold_out: bool) -> CaptionSet:
         for group in (usable, uncaptioned, absent.values())
     )
     return CaptionSet(root.name, usable, list(absent), empty, uncaptioned, root, absent=gone, held_out=held_out)
+
+
+def _with_one_spelling(records: list[Record]) -> list[Record]:
+    """A class that is written in several ways, as "Parking lot" and "parking_lot", gets its commonest."""
+    spellings = Counter(record.scene for record in records)
+    usual = {tuple(tokenize(scene)): scene for scene, _ in reversed(spellings.most_common())}
+    same = {scene: usual[tuple(tokenize(scene))] for scene in spellings}
+    return [replace(record, scene=same[record.scene]) for record in records]
 
 
 def stem_key(name: str) -> str:

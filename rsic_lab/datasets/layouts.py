@@ -13,7 +13,16 @@ from rsic_core.errors import InputError
 from rsic_core.files import read_text, write_file
 from rsic_core.hub_errors import hub_errors
 from rsic_lab.datasets.records import Record
-from rsic_lab.datasets.tables import JSON_SUFFIXES, SUFFIXES, Row, json_rows, read_json_or_lines, record_of, table_rows
+from rsic_lab.datasets.tables import (
+    JSON_SUFFIXES,
+    NOT_TEXT,
+    SUFFIXES,
+    Row,
+    json_rows,
+    read_json_or_lines,
+    record_of,
+    table_rows,
+)
 from rsic_lab.listing import pictures_in, visible_files
 
 _UCM_CLASSES = (  # UC Merced's folders by name, 100 pictures each
@@ -27,12 +36,10 @@ _PATTERNS = (
     "**/captions_*20??.json",
     "**/Flickr8k.token.txt",
     "**/results_*.token",
-    "captions.*",
-    "metadata.[cjt]s[vo]*",
+    "captions.[cjtn]*",
+    "metadata.[cj]s[vo]*",
     "*/**/metadata.[cj]s[vo]*",  # .csv, .json or .jsonl in each split's folder
-    "*/captions.[cjt]s[vo]*",
 )
-_PER_FOLDER = ("metadata", "captions")
 _SPLIT_WORDS = ("train", "training", "val", "valid", "validation", "test")
 
 
@@ -42,21 +49,27 @@ class NoCaptionsError(InputError):
 
 def caption_files(folder: Path, others: Collection[Path] = ()) -> list[Path]:
     """Empty for a set that has a text file beside each picture. `others` are known to be something else."""
-    texts = (path for path in visible_files(folder) if path.suffix.lower() in (*SUFFIXES, ".txt", ".token"))
+    texts = (path for path in visible_files(folder) if path.suffix.lower() in (*SUFFIXES, *NOT_TEXT, ".txt", ".token"))
     excluded = {path.resolve() for path in others}
     everything = [path.relative_to(folder) for path in texts if path.resolve() not in excluded]
     candidates = [[path for path in everything if path.full_match(p, case_sensitive=False)] for p in _PATTERNS]
-    candidates.append([path for path in everything if len(path.parts) == 1 and path.suffix.lower() in SUFFIXES])
-    found = [folder / path for path in next(filter(None, candidates), [])]
-    if len(found) > 1 and not all(_is_per_folder(path, folder) or _split_of(path) for path in found):
-        names = ", ".join(path.relative_to(folder).as_posix() for path in found)
+    candidates += [
+        [path for path in everything if len(path.parts) == 1 and path.suffix.lower() in SUFFIXES],
+        [path for path in everything if _is_per_folder(path) and path.suffix.lower() in SUFFIXES],
+        [path for path in everything if path.stem.lower() in ("captions", "metadata") and path.suffix in NOT_TEXT],
+    ]
+    found = next(filter(None, candidates), [])
+    if len(found) > 1 and not all(_is_per_folder(path) or _split_of(path, folder) for path in found):
+        names = ", ".join(path.as_posix() for path in found)
         raise InputError(f"{folder} has several caption files ({names}): give the path of the one to use.")
-    return found
+    return [folder / path for path in found]
 
 
-def _is_per_folder(path: Path, root: Path) -> bool:
-    """Such a table names its pictures from its own folder, as in Hugging Face's layout."""
-    return path.stem.lower() in _PER_FOLDER and path.parent != root
+def _is_per_folder(table: Path) -> bool:
+    """Whether a table, by its path in the set, names its pictures from its own folder, as Hugging Face's does."""
+    return table.stem.lower() == "metadata" or (
+        table.stem.lower() == "captions" and bool(split_in([table.parent.name]))
+    )
 
 
 def read_records(path: Path, root: Path) -> list[Record]:
@@ -67,12 +80,9 @@ def read_records(path: Path, root: Path) -> list[Record]:
             records = _flickr_records(path)
         else:
             records = map(record_of, table_rows(path))
-        beside = _is_per_folder(path, root) and (path.stem.lower() == "metadata" or _split_of(path))
-        inside = path.parent.relative_to(root) if beside else Path()
-        return [
-            replace(record, file=(inside / record.file).as_posix(), split=record.split or _split_of(path))
-            for record in records
-        ]
+        table = path.relative_to(root)
+        inside, split = table.parent if _is_per_folder(table) else Path(), _split_of(table, root)
+        return [replace(one, file=(inside / one.file).as_posix(), split=one.split or split) for one in records]
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path.name} is not in Karpathy's, COCO's or NWPU's layout ({error!r}).") from error
 
@@ -94,9 +104,10 @@ def sidecar_records(folder: Path) -> list[Record]:
     return records
 
 
-def _split_of(path: Path) -> str:
-    per_folder = path.stem.lower() in _PER_FOLDER
-    return split_in([path.resolve().parent.name] if per_folder else re.split("[-_.]", path.stem))
+def _split_of(table: Path, root: Path) -> str:
+    if not _is_per_folder(table):
+        return split_in(re.split("[-_.]", table.stem))
+    return split_in(reversed(table.parent.parts or [root.resolve().name]))
 
 
 def split_in(words: Iterable[str]) -> str:

@@ -16,6 +16,7 @@ from rsic_lab.datasets.records import Record
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv")
+NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet")
 FILE = (
     *("file", "filename", "filepath", "path", "imagename", "imagefile", "imagefilename", "imagepath", "imgpath"),
     *("image", "img", "picture"),
@@ -90,7 +91,7 @@ def _caption(value: object, where: str) -> str:
 
 def table_rows(path: Path, kinds: Sequence[str] = _CAPTIONS) -> Iterator[Row]:
     """`kinds` are those of `caption_columns`."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+    if path.suffix.lower() in NOT_TEXT:
         raise InputError(f"{path.name} is not a text table: save it as CSV.")
     if path.suffix.lower() in JSON_SUFFIXES:
         return json_rows(read_json_or_lines(path), path.name, kinds)

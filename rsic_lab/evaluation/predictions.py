@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ _SAID = (
     "sentence|text|description|output",
 )
 _CONFIDENCE = ("confidence", "conf", "probability", "prob")
+_DECIMAL_COMMA = re.compile(r"(?<=\b0),|,(?!\d{3}$)")  # 1,234 could be either
 _ABSENT = ("", "NA", "N/A", "#N/A", "NULL", "NONE", "-")
 
 
@@ -92,16 +94,17 @@ def _prediction(row: Row, key: str) -> Prediction:
 
 
 def _confidence(row: Row) -> float | None:
+    stated = unicodedata.normalize("NFKC", row.text(_CONFIDENCE))
     try:
         if isinstance(words := row.first(["words"]), list) and words and isinstance(words[0], dict):
             return mean_probability([word["probability"] for word in words])  # as `rsic caption --json` has it
-        stated = re.sub(r"^(-?0),", r"\1.", row.text(_CONFIDENCE))  # 0,5 can only be a half
         if stated.upper() in _ABSENT:
             return None
-        value = float(stated.removesuffix("%")) / (100 if stated.endswith("%") else 1)
+        number = _DECIMAL_COMMA.sub(".", stated.removesuffix("%").strip())
+        value = float(number) / (100 if stated.endswith("%") else 1)
         return value if math.isfinite(value) else None
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{row.where} has a confidence that is not a number such as 0.8.") from error
+        raise InputError(f"{row.where} has a confidence {stated!r} that is not a number such as 0.8.") from error
 
 
 def mean_probability(probabilities: Sequence[float]) -> float:

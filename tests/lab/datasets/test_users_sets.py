@@ -92,3 +92,46 @@ def test_labels_are_found_in_any_case_and_their_absence_is_named(tmp_path):
     (tmp_path / "labels/val/a.txt").unlink()
     with pytest.raises(InputError, match=r"val split has no labels: .*labels/val/a\.txt"):
         load_boxes(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("mine.json", {"a.png": list(SAID)}),
+        ("mine.json", {"data": [{"img": "a", "sentences": [{"raw": text} for text in SAID]}]}),
+        ("mine.json", {"annotations": [{"image_id": "a.png", "caption": text} for text in SAID]}),
+        ("mine.json", {"file": {"0": "a.png", "1": "a.png"}, "caption": dict(enumerate(SAID))}),
+        ("mine.json", "\n".join(json.dumps({"file": "a.png", "caption": text}) for text in SAID)),
+        ("Captions.TXT", "image|comment_number|comment\n" + "".join(f"a.png|0|{text}\n" for text in SAID)),
+        ("flickr.tsv", f"raw\tsentids\tfilename\n{json.dumps(SAID)}\t[0, 1]\ta.png"),
+        ("a.caption", "\n".join(SAID)),
+    ],
+)
+def test_other_common_tables(tmp_path, name, content):
+    (pictures(tmp_path, "a.png") / name).write_text(content if isinstance(content, str) else json.dumps(content))
+    assert [sample.captions for sample in load_captions(tmp_path).samples] == [SAID]
+
+
+@pytest.mark.parametrize("tables", ["{}/captions.csv", "{}.csv", "my_{}_set.csv"])
+def test_a_table_for_each_split(tmp_path, tables):
+    for split in ("train", "val"):
+        name = "0.png" if "/" in tables else f"{split}/0.png"
+        (pictures(tmp_path, f"{split}/0.png") / tables.format(split)).write_text(f"file,caption\n{name},a {split}")
+    assert {(s.split, *s.captions) for s in load_captions(tmp_path).samples} == {("train", "a train"), ("val", "a val")}
+
+
+def test_a_class_has_one_spelling_and_an_empty_row_still_gives_its_split_and_scene(tmp_path):
+    pictures(tmp_path, "b.png", "c.png")
+    rows = [["a.png", "", "Test", "parking lot"], ["a.png", "cars", "", ""], ["b.png", "cars", "", "Parking_Lot."]]
+    data = table(tmp_path, ["file", "caption", "split", "scene"], *rows, ["c.png", "cars", "", "parking lot"])
+    assert [(s.split, s.scene) for s in data.samples] == [("test", "parking lot"), *[("train", "parking lot")] * 2]
+
+
+def test_a_spreadsheet_is_named_as_one(tmp_path):
+    (pictures(tmp_path, "a.png") / "captions.xlsx").write_bytes(b"PK")
+    with pytest.raises(InputError, match=r"captions\.xlsx is not a text table: save it as CSV"):
+        load_captions(tmp_path)
+
+
+def test_the_name_of_a_set_s_own_folder_is_no_split(tmp_path):
+    assert table(tmp_path / "test", ["file", "caption"], ["a.png", "a plane"]).held_out

@@ -32,6 +32,7 @@ def read(tmp_path):
         ("a.jsonl", OWN_JSON),
         ("a.csv", "\ufeffFile;Reference;Caption;Confidence\r\nC:\\set\\in\\b.png;no;a field;0,5\r\n"),
         ("a.csv", "id,image,reference,prediction,confidence\n8,b,no,a field,50%\n"),
+        ("a.csv", "file;caption;confidence\nb.png;a field;50,0 %\n"),
         ("A.TSV", "image_id\tcaption\tgenerated_text\tprob\nb\tno\ta field\t.5\n"),
     ],
 )
@@ -51,7 +52,8 @@ def test_a_number_names_a_file_only_where_pictures_have_no_ids_of_their_own(read
     [
         ("a.csv", "file,reference\nb.png,a field", "one named 'caption'"),
         ("a.csv", "file,caption 1,caption 2\nb.png,x,y", "line 2, needs one caption"),
-        ("a.csv", "file,caption,confidence\nb.png,x,high", "line 2, has a confidence"),
+        ("a.csv", "file,caption,confidence\nb.png,x,high", "line 2, has a confidence 'high'"),
+        ("a.csv", "file;caption;confidence\nb.png;x;1,234", "has a confidence '1,234'"),
         ("a.jsonl", '{"file": "b.png", "caption": "x"}\n\n{"file": ', "line 3, is not valid JSON"),
         ("a.jsonl", "", "holds no caption"),
     ],
