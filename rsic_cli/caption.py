@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from rsic_cli.options import add_bands, add_effects, add_model, add_wording, refuse_options
@@ -31,13 +31,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from rsic_core.captioner import Captioner
-    from rsic_lab.batch import Failure, Job, find_pictures, own_rank, own_share
-    from rsic_lab.output_folder import claimed
+    from rsic_lab.batch import Failure, Job, find_pictures, own_share
 
     if not (options.json or options.out):
         refuse_options("captions without --json or --out", {"--effects": options.effects})
     files, failed = own_share(find_pictures(options.paths)), False
-    with claimed(options.out, writes=(), rank=own_rank()) if options.out else nullcontext():
+    with _held(options.out) if options.out else nullcontext():
         captioner = Captioner.load(options.model, options.detector)
         search = captioner.options(wording=options.wording)
         for result in Job(captioner, search, options.out, options.tile_size, options.bands, options.effects).run(files):
@@ -61,13 +60,23 @@ def _tile_size(text: str) -> int:
     return int(text)
 
 
+def _held(folder: Path) -> AbstractContextManager[None]:
+    from rsic_lab.batch import own_rank
+    from rsic_lab.output_folder import claimed
+
+    return claimed(folder, writes=(), rank=own_rank())  # a result's name is this command's own
+
+
 def _print_line(pieces: Iterable[str]) -> None:
+    with _turn_to_print() if "MASTER_PORT" in os.environ else nullcontext():
+        sys.stdout.writelines(pieces)
+        print(flush=True)
+
+
+def _turn_to_print() -> AbstractContextManager[object]:
     """Processes of one launch share their output, and a pipe would interleave their long lines."""
     from filelock import FileLock
 
     from rsic_core.paths import cache_folder
 
-    launch = os.environ.get("MASTER_PORT")
-    with FileLock(cache_folder() / f"output-{launch}.lock") if launch else nullcontext():
-        sys.stdout.writelines(pieces)
-        print(flush=True)
+    return FileLock(cache_folder() / f"output-{os.environ['MASTER_PORT']}.lock")

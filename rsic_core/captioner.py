@@ -151,7 +151,7 @@ class Captioner:
     def _decode(
         self, batch: list[Observation], options: SearchOptions, given: Sequence[str] = (), hidden: Collection[int] = ()
     ) -> list[Explanation]:
-        rows = [object_table(seen.objects, seen.picture.size, self.config, hidden) for seen in batch]
+        rows = [object_table(seen.objects, seen.picture.size, self.config, set(hidden)) for seen in batch]
         tables, read = zip(*rows, strict=True)
         features = np.stack([seen.features for seen in batch], dtype=np.float32)
         found = beam_search(self.graphs, features, np.stack(tables), options, self.checkpoint.vocabulary.encode(given))

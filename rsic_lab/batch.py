@@ -12,16 +12,26 @@ from rsic_core.errors import InputError
 from rsic_core.explanation import Explanation
 from rsic_core.files import json_line
 from rsic_core.hashing import file_hash, key_of
-from rsic_core.imagery import Raster
+from rsic_core.imagery import SUFFIXES, Raster
 from rsic_core.models.cores import in_batches
 from rsic_core.models.search import SearchOptions
 from rsic_core.records import Observation, Tile
 from rsic_core.scene import Scene
-from rsic_lab.listing import pictures_in
+from rsic_lab.listing import visible_files
 from rsic_lab.result_json import geojson_pieces, json_pieces, read_pieces, read_stored, write_pieces
 from rsic_lab.tiling import scene_if_tiled
 
 _LONGEST_NAME = 200  # bytes of a picture's name that a result's name keeps
+_UNREAD = (
+    ".avif",
+    ".ecw",
+    ".heic",
+    ".heif",
+    ".jxl",
+    ".nitf",
+    ".ntf",
+    ".sid",
+)  # reported, so that none is missed unseen
 
 
 @dataclass(frozen=True)
@@ -57,10 +67,14 @@ class _Started:
 def find_pictures(paths: Iterable[Path]) -> list[Path]:
     found: list[Path] = []
     for path in paths:
-        if not (inside := pictures_in(path) if os.path.isdir(path) else [path]):
+        if not (inside := sorted(filter(_is_picture, visible_files(path))) if os.path.isdir(path) else [path]):
             raise InputError(f"There are no pictures in {path}.")
         found += inside
     return list(dict.fromkeys(found))
+
+
+def _is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES + _UNREAD
 
 
 def own_rank() -> int:

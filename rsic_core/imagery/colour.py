@@ -16,7 +16,7 @@ from rsic_core.imagery.stretch import Stretch, fill_values, fit_stretch
 
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _DESCRIBED = (r"^r$|\bred\b(?! edge)|\bb04\b", r"^g$|\bgreen\b|\bb03\b", r"^b$|\bblue\b|\bb02\b")  # B04 is Sentinel-2's
-_OTHER_LIGHT = re.compile(r"infra|coastal|deep|ultra")
+_OTHER_LIGHT = re.compile(r"infra|coastal|deep|ultra|green i\b")
 # GDAL converts neither of these in a JPEG 2000. Its header names the space, and then each band's subsampling.
 _JP2_SPACES = {"CMYK": rb"colr\x01..\0{3}\x0c", "YCbCr": rb"colr\x01..\0{3}\x12.*?\xffO\xffQ.{38}(.\x01\x01){3}"}
 _SAMPLE_SIDE = 512
@@ -52,8 +52,9 @@ class Colouring:
             for value, colour in source.colormap(first).items():
                 palette[value] = colour
             return replace(plain, palette=palette, notes=(*plain.notes, "Colours come from the file's palette."))
-        if source.dtypes[0] == "uint8" and "NBITS" not in source.tags(first, ns="IMAGE_STRUCTURE"):
-            return plain
+        if source.dtypes[0] == "uint8":
+            bits = int(source.tags(first, ns="IMAGE_STRUCTURE").get("NBITS", 8))
+            return plain if bits == 8 else replace(plain, stretch=Stretch(0, 2**bits - 1))
         values, opacity = plain._values(None, shape, Resampling.nearest)
         fills = fill_values(values := values[opacity > 0])
         stretch = fit_stretch(values[~np.isin(values, fills).any(1)])
@@ -120,7 +121,7 @@ def _choose_bands(pages: Pages, chosen: Sequence[int] | None, name: str) -> tupl
         bands, reason = [colours.index(colour) + 1 for colour in _RGB], "as the file declares"
         if count == 3 or colours[3:] == (ColorInterp.alpha,):
             return bands, []
-    elif count == 1 or colours[1:] == (ColorInterp.alpha,):
+    elif count == 1 or colours[1:] == (ColorInterp.alpha,) or colours[0] == ColorInterp.palette:
         return [1], []
     else:
         bands, reason = [1, 2, 3] if count >= 3 else [1], "because the file declares no colours"
@@ -129,7 +130,9 @@ def _choose_bands(pages: Pages, chosen: Sequence[int] | None, name: str) -> tupl
 
 
 def _described_bands(descriptions: Sequence[str | None]) -> list[int]:
-    texts = [re.sub(r"[\W_]+", " ", text or "").strip().lower() for text in descriptions]
+    texts = [" ".join(re.sub(r"[\W_]|band", " ", (text or "").lower()).split()) for text in descriptions]
+    if not re.search(r"\bb1\b", names := " ".join(texts)) or re.search(r"\bb(8a|9|1\d)\b", names):
+        texts = [re.sub(r"\bb(\d)\b", r"b0\1", text) for text in texts]  # not Landsat 7, whose B1 is blue
     found = [
         [band for band, text in enumerate(texts, 1) if re.search(pattern, text) and not _OTHER_LIGHT.search(text)]
         for pattern in _DESCRIBED

@@ -30,7 +30,8 @@ def fill_values(values: np.ndarray) -> list[float]:
     spread = np.ptp(np.percentile(levels[2:-2].astype(float), _PERCENTILES))
     gaps = np.diff(levels.astype(float))
     common = (end for end in (0, -1) if counts[end] > _LEAST_FILL * values.size)
-    return [levels[end].item() for end in common if gaps[end] > _FILL_GAP * spread]
+    fills = [levels[end].item() for end in common if gaps[end] > _FILL_GAP * spread]
+    return fills and fills + fill_values(values[~np.isin(values, fills)])  # a mosaic may have several
 
 
 def fit_stretch(values: np.ndarray) -> Stretch:

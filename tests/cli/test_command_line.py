@@ -91,9 +91,11 @@ import sys, rsic_cli
 print("numpy" in sys.modules)
 import rsic_core
 rsic_core.Captioner.load({str(tiny_model)!r}, device="onnx").explain("assets/examples/forest.jpg").to_html()
-print("torch" in sys.modules, "gradio" in sys.modules)""",
+rsic_cli.main(["caption", "assets/examples/forest.jpg", "--model", {str(tiny_model)!r}])
+print({{"torch", "gradio", "matplotlib", "huggingface_hub", "ultralytics", "filelock"}} & set(sys.modules))""",
+        env=os.environ | {"RSIC_DEVICE": "onnx"},
     )
-    assert done.stdout.split() == ["False"] * 3, done.stderr
+    assert done.stdout.splitlines()[::2] == ["False", "set()"], done.stderr
 
 
 def test_after_prefetch_every_bundled_model_works_with_no_network_and_no_hub_cache(tmp_path):
@@ -145,6 +147,15 @@ def test_a_scenes_files_hold_what_python_gives(folder, caption, tiny, tmp_path, 
     }
     (stored := next(out.glob("*.json"))).write_text(stored.read_text()[:-9])
     assert caption(path, "--out", out) == [line]
+
+
+def test_a_picture_in_another_format_is_named_and_other_files_are_not(caption, tmp_path):
+    Image.fromarray(noise()).save(tmp_path / "a.avif")
+    Image.fromarray(noise()).save(tmp_path / "b.jfif")
+    (tmp_path / "notes.txt").touch()
+    refused, read = caption(tmp_path)
+    assert refused["error"].startswith("a.avif is not a picture in a format that can be read")
+    assert read["file"] == str(tmp_path / "b.jfif")
 
 
 def test_a_second_run_into_a_folder_in_use_is_refused(folder, tiny_model, tmp_path, capsys):

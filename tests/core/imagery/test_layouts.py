@@ -65,6 +65,12 @@ def test_a_fill_that_no_tag_names_is_no_data(tmp_path, dtype, fill, tag, offset)
     assert np.abs(picture.pixels[40:].astype(int) - clean.pixels).max() <= 1
 
 
+def test_a_mosaic_may_have_two_fills(tmp_path):
+    values, expected = PIXELS.astype("f4"), PIXELS.copy()
+    values[:4], values[4:8], expected[:8] = -9999, -3.4e38, GREY
+    np.testing.assert_array_equal(read_picture(write_tiff(tmp_path / "a.tif", values)).pixels, expected)
+
+
 def test_saturated_roofs_are_no_fill(tmp_path):
     values = (example("storage_tanks") * 19.7).clip(0, 4095).astype("u2")
     assert read_picture(write_tiff(tmp_path / "a.tif", values)).coverage == 1
@@ -74,7 +80,13 @@ def test_saturated_roofs_are_no_fill(tmp_path):
     ("names", "dtype"),
     list(
         product(
-            [("blue", "green", "red", "nir"), ("B02", "B03", "B04", "B08"), ("Blue_1", "Green_2", "Red_3", "Red edge")],
+            [
+                ("blue", "green", "red", "nir"),
+                ("B02", "B03", "B04", "B08"),
+                ("SR_B2", "SR_B3", "SR_B4", "SR_B5"),
+                ("Blue_1", "Green_2", "Red_3", "Red edge"),
+                ("BlueBand", "GreenBand", "RedBand", "green_i"),
+            ],
             ["u1", "u2"],
         )
     ),
@@ -83,6 +95,20 @@ def test_bands_are_known_by_their_descriptions(tmp_path, names, dtype):
     with rasterio.open(write_tiff(tmp_path / "a.tif", PIXELS[..., [2, 1, 0, 1]].astype(dtype)), "r+") as file:
         file.descriptions = names
     np.testing.assert_array_equal(read_picture(tmp_path / "a.tif").pixels, PIXELS)
+
+
+@pytest.mark.parametrize(("last", "shown"), [("B11", "Bands 4, 3 and 2"), ("B5", "declares no colours")])
+def test_numbered_bands_are_taken_for_colours_only_where_the_satellite_is_clear(tmp_path, last, shown):
+    with rasterio.open(write_tiff(tmp_path / "a.tif", PIXELS[..., [1, 2, 1, 0, 1]].astype("u2")), "r+") as file:
+        file.descriptions = ("B1", "B2", "B3", "B4", last)
+    assert shown in read_picture(tmp_path / "a.tif").notes[0]
+
+
+@pytest.mark.parametrize("bits", [2, 4])
+def test_fewer_than_8_bits_are_scaled_exactly(tmp_path, bits):
+    levels = PIXELS[..., :1] // 2 >> (8 - bits)
+    shown = read_picture(write_tiff(tmp_path / "a.tif", levels, nbits=bits)).pixels
+    np.testing.assert_array_equal(shown[..., :1], levels * (255 // (2**bits - 1)))
 
 
 def test_pages_are_bands_or_else_are_mentioned(tmp_path):
