@@ -43,13 +43,13 @@ def merge_sightings(sightings: Iterable[Sighting], columns: int, size: tuple[int
 
 def _matches(first: Sighting, second: Sighting) -> list[tuple[int, int]]:
     low, high = np.maximum(first[0][:2], second[0][:2]), np.minimum(first[0][2:], second[0][2:])
-    if not first[1] or not second[1] or (high <= low).any():
-        return []
     a, b = (np.reshape([found.box for found in objects], (-1, 2, 2)).clip(low, high) for _, objects in (first, second))
-    a = a[:, None]
+    mine, theirs = (np.flatnonzero((boxes[:, 1] > boxes[:, 0]).all(1)) for boxes in (a, b))  # those that both could see
+    a, b = a[mine, None], b[theirs]
     shared = (np.minimum(a[..., 1, :], b[:, 1]) - np.maximum(a[..., 0, :], b[:, 0])).clip(0).prod(-1)
     union = (a[..., 1, :] - a[..., 0, :]).prod(-1) + (b[:, 1] - b[:, 0]).prod(-1) - shared
-    return [(i, j) for i, j in np.argwhere(shared > _SAME * union).tolist() if first[1][i].label == second[1][j].label]
+    pairs = ((mine[i], theirs[j]) for i, j in np.argwhere(shared > _SAME * union))
+    return [(int(i), int(j)) for i, j in pairs if first[1][i].label == second[1][j].label]
 
 
 def _joined(parts: list[DetectedObject], size: tuple[int, int]) -> DetectedObject:
