@@ -16,10 +16,10 @@ from rsic_core.geojson import feature_collection, features
 from rsic_core.imagery import Raster
 from rsic_core.imagery.picture import Window, nothing_to_describe
 from rsic_core.imagery.tiles import with_margin
+from rsic_core.merging import Sighting, merge_sightings, moved
 from rsic_core.models.cores import in_parallel
 from rsic_core.models.detector import Detector
 from rsic_core.models.features import FeatureExtractor
-from rsic_core.models.merging import Sighting, merge_sightings, moved
 from rsic_core.models.objects import DetectedObject, ranked
 from rsic_core.records import Observation, Source, Tile
 

@@ -48,8 +48,9 @@ def _matches(first: Sighting, second: Sighting) -> list[tuple[int, int]]:
     a, b = a[mine, None], b[theirs]
     shared = (np.minimum(a[..., 1, :], b[:, 1]) - np.maximum(a[..., 0, :], b[:, 0])).clip(0).prod(-1)
     union = (a[..., 1, :] - a[..., 0, :]).prod(-1) + (b[:, 1] - b[:, 0]).prod(-1) - shared
-    pairs = ((mine[i], theirs[j]) for i, j in np.argwhere(shared > _SAME * union))
-    return [(int(i), int(j)) for i, j in pairs if first[1][i].label == second[1][j].label]
+    rows, columns = np.nonzero(shared > _SAME * union)
+    pairs = zip(mine[rows].tolist(), theirs[columns].tolist(), strict=True)
+    return [(i, j) for i, j in pairs if first[1][i].label == second[1][j].label]
 
 
 def _joined(parts: list[DetectedObject], size: tuple[int, int]) -> DetectedObject:
