@@ -15,6 +15,8 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
         page.goto(url)
+        page.wait_for_function("globalThis.explainPage?.unanswered === 0", timeout=0)
+        page.wait_for_load_state("networkidle")
         scrubber, frames, durations = page.get_by_label("Position in the caption"), [], []
         for position in range(int(scrubber.get_attribute("max") or 0) + 1):
             scrubber.fill(str(position))

@@ -15,6 +15,7 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.running import rsic, running_app
 from benchmarks.sets import write_set
 from benchmarks.timing import milliseconds, row, seconds
+from rsic_app.exports import PICTURE_KINDS
 from rsic_core import Captioner
 from rsic_core.imagery import read_picture
 from rsic_lab.datasets import Sample, load_captions, spread
@@ -82,7 +83,7 @@ def through_the_api(inputs: Inputs) -> None:
 
 def on_the_pages(inputs: Inputs, data: Path, page: Page) -> None:
     def upload(file: Path) -> None:
-        page.locator("#rsic input[type=file]").set_input_files(file)
+        page.locator("input[type=file]").set_input_files(file)
         done = "name => [...document.querySelectorAll('.viewer:has(.ranking)')].some(v => v.innerText.includes(name))"
         page.wait_for_function(done, arg=file.name)
 
@@ -93,13 +94,12 @@ def on_the_pages(inputs: Inputs, data: Path, page: Page) -> None:
 
     def cover(_: int) -> None:
         page.keyboard.press("Shift+ArrowLeft")
-        with page.expect_response(lambda response: "component_server" in response.url):
-            page.get_by_role("button", name="cover").press("Enter")
+        with page.expect_response(lambda response: "/run/" in response.url):
+            page.get_by_role("button", name="cover", exact=True).press("Enter")
 
-    def export(kind: str) -> None:
+    def export(_: str) -> None:
         with page.expect_download():
-            page.locator(".export summary").click()
-            page.locator(f".export [value={kind}]").click()
+            page.get_by_role("button", name="Download").click()
 
     def upload_for_review() -> None:
         page.locator("#rsic input[type=file]").set_input_files(archive)
@@ -113,6 +113,8 @@ def on_the_pages(inputs: Inputs, data: Path, page: Page) -> None:
             timed("Page", name, upload, files)
         timed("Page", "cover a place", cover, list(range(6)))
         for kind in _EXPORTS:
+            page.get_by_label("Format").click()
+            page.get_by_role("option", name=PICTURE_KINDS[kind], exact=True).click()
             timed("Page", f"export {kind}", export, [kind] * 3)
         timed("Page", "your sentence", say, [4, 5, 6, 7, 8, 9])
         page.goto(f"{url}/review")

@@ -53,6 +53,7 @@ def main() -> None:
             times[kind if right else f"WRONG {kind}"].append(time.monotonic() - start)
 
     with running_app() as (url, server), tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(16) as pool:
+        Client(url, verbose=False, analytics_enabled=False).predict(handle_file(SCENE), api_name="/explain")  # loads
         jobs = [pool.submit(client, number, url, Path(folder), time.monotonic() + seconds) for number in range(16)]
         memory = [megabytes(server)]
         while wait(jobs, seconds / 8).not_done:

@@ -39,14 +39,17 @@ def explain_page(page: Page) -> None:
         page.goto(url)
         page.wait_for_selector(".word")
         print(f"warm start to a playing page: {time.monotonic() - start:.1f} s")
+        page.wait_for_function("explainPage.unanswered === 0", timeout=0)
+        print(f"and to the model's first answer: {time.monotonic() - start:.1f} s")
         page.wait_for_timeout(1500)
         times, sizes = [], []
         for path in PICTURES:
-            with page.expect_response(lambda response: "component_server" in response.url) as response:
+            with page.expect_response(lambda response: "/run/" in response.url) as response:
                 times.append(
                     timed(page, page.get_by_title(path.stem.replace("_", " "), exact=True).click, ".notes", path.name)
                 )
-            sizes.append(len(json.dumps(response.value.json()["value"]["results"][0] | {"picture": ""})) // 1000)
+            answer = json.loads(response.value.json()["data"][0]["props"]["reply"])["answer"]
+            sizes.append(len(json.dumps(answer["results"][0] | {"picture": ""})) // 1000)
         print(f"click to first frame: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
         print(f"largest result beside its picture: {max(sizes)} kB; resident {megabytes(server)} MB")
         gaps = page.evaluate(Path(__file__).with_name("frames.js").read_text())

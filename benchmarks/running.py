@@ -16,14 +16,14 @@ def rsic(*arguments: object) -> None:
 
 
 @contextmanager
-def running_app(*arguments: str) -> Iterator[tuple[str, psutil.Process]]:
+def running_app(*arguments: str, checkout: str = ".") -> Iterator[tuple[str, psutil.Process]]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory() as store:
         command = [sys.executable, "app.py", "--port", str(port), "--store", store, *arguments]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, cwd=checkout, stdout=subprocess.DEVNULL)
         try:
             while process.poll() is None:
                 with socket.socket() as probe:

@@ -4,13 +4,15 @@ import html
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 from gradio.components import Component
-from starlette.routing import Mount
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
 from rsic_core.errors import InputError
@@ -22,13 +24,44 @@ STATIC = Path(__file__).parent / "static"
 _MODULES = {"rsic_app/static": STATIC, "rsic_core/viewer/static": pages.STATIC}  # served as they lie
 
 
+def theme() -> gr.themes.Base:
+    """Compact, and in the colours of viewer.css."""
+    fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["monospace"]}
+    return gr.themes.Base(primary_hue="orange", spacing_size="sm", text_size="md", **fonts).set(
+        body_background_fill="#f5f6f8",
+        body_background_fill_dark="#0e1117",
+        block_background_fill_dark="#171b24",
+        body_text_color_subdued="#5b6474",
+        body_text_color_subdued_dark="#9aa4b5",
+        block_title_text_size="12px",
+        input_border_width="1px",
+        input_background_fill="#fff",
+        input_background_fill_dark="#202633",
+        input_border_color_focus="*primary_700",
+        input_border_color_focus_dark="*primary_400",
+        input_padding="6px 8px",
+        input_placeholder_color="#5b6474",
+        input_placeholder_color_dark="#9aa4b5",
+        button_primary_background_fill="*primary_700",
+        button_primary_background_fill_dark="*primary_700",
+    )
+
+
 def head() -> str:
     """Given to Gradio as `css`, the rules would be rewritten and some lost."""
     return f"<style>{pages.style()}{''.join(map(read_text, sorted(STATIC.glob('*.css'))))}</style>"
 
 
-def module_routes() -> list[Mount]:
-    return [Mount(f"/{_modules_root()}/{path}", StaticFiles(directory=folder)) for path, folder in _MODULES.items()]
+def module_routes() -> list[Route]:
+    """A `Mount` would find no file behind a proxy that strips a prefix."""
+
+    async def serve(files: StaticFiles, request: Request) -> Response:
+        return await files.get_response(request.path_params["name"], request.scope)
+
+    return [
+        Route(f"/{_modules_root()}/{path}/{{name}}", partial(serve, StaticFiles(directory=folder)))
+        for path, folder in _MODULES.items()
+    ]
 
 
 @cache
@@ -58,14 +91,17 @@ def add_navbar(signed_in: bool) -> None:
     gr.Navbar([("Sign out", "logout")] if signed_in else None, main_page_name="Explain")
 
 
-def add_download(trigger: Callable[..., Any], make: Callable[..., Path], inputs: Sequence[Component], name: str) -> Any:
+def add_download(
+    trigger: Callable[..., Any], make: Callable[..., Path], inputs: Sequence[Component], name: str, **options: Any
+) -> Any:
     """On `trigger`, the browser saves the file that `make` wrote in a `download_folder`. Returns the event.
 
     A DownloadButton hands over the file that it already has, so a hidden one is clicked when it gets a new one.
     """
     button = gr.DownloadButton(visible="hidden", elem_id=name)
     button.change(None, js=f"() => void setTimeout(() => document.getElementById('{name}').click())")
-    return trigger(make, inputs, button, api_visibility="private", concurrency_limit=None, trigger_mode="multiple")
+    options |= {"api_visibility": "private", "concurrency_limit": None, "trigger_mode": "multiple"}
+    return trigger(make, inputs, button, **options)
 
 
 @contextmanager

@@ -1,131 +1,160 @@
-"""The explain page: what its script can ask of the server. The types are those of static/types.d.ts."""
+"""The explain page: Gradio's controls around our viewer.
 
-import base64
-from dataclasses import asdict, dataclass, field
-from typing import Literal
+The question lives in the browser, in static/explain.js. A control only reports its change there. The viewer then
+triggers `ask` with the whole question, and `show` once the latest answer is on screen, which sets the controls.
+"""
 
-from rsic_app.guards import uploaded
-from rsic_app.page import Caller, add_page
-from rsic_app.questions import Comparison, Question
-from rsic_app.scenes import OpenScenes
-from rsic_app.workbench import Subject, Workbench
-from rsic_core import progress
-from rsic_core.captioner import Captioner
-from rsic_core.explanation import Explanation
+import asyncio
+import json
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import gradio as gr
+from gradio.components import Component
+
+from rsic_app import controls
+from rsic_app.answers import Answer, Answers, Scanned
+from rsic_app.components import add_download, errors_shown, scripted_html
+from rsic_app.exports import export
+from rsic_app.first_page import first_question, saved_answer
+from rsic_app.guards import LostUploadError, download_folder
+from rsic_app.in_force import parts_in_force
+from rsic_app.questions import Question
+from rsic_app.visitors import Visitor
+from rsic_app.workbench import Workbench
+from rsic_core.errors import InputError
+from rsic_core.explanation import FORMATS
 from rsic_core.files import JSON, json_line
-from rsic_core.imagery import read_picture
 from rsic_core.paths import EXAMPLES
-from rsic_core.records import Tile
-from rsic_core.viewer.pages import viewer_data
-from rsic_lab.tiling import scene_if_tiled
+from rsic_core.progress import under_way
+from rsic_core.validation import validated
 
-FIRST_EXAMPLE = "storage_tanks.jpg"
-_OBJECTS_LISTED = 500
-
-
-@dataclass(frozen=True)
-class Choice:
-    """What the page has selected."""
-
-    file: str  # an example's name or an upload's path
-    model: str | None = None
-    detector: str | None = None
-    other_model: str | None = None
-    bands: tuple[int, ...] | None = None
-    tile_size: int | None = None
-    scene: str | None = None
-    tile: int = 0
-
-
-@dataclass(frozen=True)
-class Explained:
-    band_count: int
-    georeferenced: bool
-    most_steps: int
-    wordings: list[str]
-    results: list[JSON] = field(default_factory=list)
-    hidden_objects: list[int | None] = field(default_factory=list)
-    scene: JSON | None = None
-
-
-@dataclass(frozen=True)
-class Scanned:
-    tiles: list[Tile]
-    objects: list[JSON] | None  # once every tile is done
-
-
-@dataclass(frozen=True)
-class Work:
-    label: str
-    done: float
-    total: float | None
+# The models have a queue of their own, and a plain request is answered sooner than one in Gradio's.
+_DIRECT = {"queue": False, "trigger_mode": "multiple", "show_progress": "hidden", "api_visibility": "private"}
+_IN_BROWSER = {"fn": None, "show_progress": "hidden", "api_visibility": "private"}
 
 
 @dataclass(frozen=True)
 class ExplainPage:
-    bench: Workbench
-    scenes: OpenScenes = field(default_factory=OpenScenes)
+    answers: Answers
+    first: Answer
+    first_is_saved: bool
+
+    @classmethod
+    def of(cls, bench: Workbench) -> ExplainPage:
+        """Without a saved first answer, this loads the models."""
+        answers, saved = Answers(bench), saved_answer(bench.registry)
+        return cls(answers, saved or answers.answer("", first_question(bench.registry)), saved is not None)
 
     def build(self) -> None:
-        registry = self.bench.registry
+        with gr.Column(elem_id="explain"):
+            with gr.Row(elem_id="top"):
+                upload = gr.UploadButton(
+                    "Upload or paste", variant="primary", size="md", scale=0, min_width=130, elem_id="upload"
+                )
+                examples = controls.add_examples()
+                sentence = controls.add_sentence()
+            with gr.Row(elem_id="body"):
+                with gr.Column(scale=0, min_width=224, elem_id="panels"):
+                    with gr.Accordion("Models and search", open=False) as settings_panel:
+                        settings = {"text": sentence} | controls.add_settings(self.answers.bench.registry)
+                    with gr.Accordion("Export", open=False) as export_panel:
+                        kind, download = controls.add_format(), gr.Button("Download", size="md")
+                        options = controls.add_figure_options()
+                kept_true = settings | {"kind": kind, "words": options["words"]}
+                viewer = self._add_viewer(list(kept_true))
+        progress = gr.HTML(elem_id="progress")
+
+        upload.upload(inputs=upload, js="(file) => explainPage.uploads.arrived(file)", **_IN_BROWSER)
+        names = json.dumps(list(EXAMPLES))
+        examples.click(inputs=examples, js=f"(index) => explainPage.open({names}[index])", **_IN_BROWSER)
+        for name, control in settings.items():
+            _report_changes(name, control)
+        viewer.show(outputs=list(kept_true.values()), js="() => explainPage.controls.updates()", **_IN_BROWSER)
+        viewer.widen(outputs=[settings_panel, export_panel], js="() => explainPage.controls.opened(2)", **_IN_BROWSER)
+
+        viewer.ask(self.ask, outputs=viewer, **_DIRECT).failure(js="() => explainPage.closeRequest()", **_IN_BROWSER)
+        viewer.scan(self.scan, outputs=viewer, **_DIRECT).failure(js="() => explainPage.scanFailed()", **_IN_BROWSER)
+        viewer.wait(self.report_loading, outputs=progress, concurrency_limit=None, api_visibility="private")
+        self._wire_export(download, viewer, kind, options)
+
+    def _add_viewer(self, control_names: list[str]) -> gr.HTML:
         start = {
-            "models": list(registry.models),
-            "detectors": list(registry.detectors),
-            "upload_bytes": self.bench.limits.upload_bytes,
-            "examples": {name: read_picture(path).to_data_url(80) for name, path in EXAMPLES.items()},
-            "file": FIRST_EXAMPLE,
-            "answer": self.explain(Caller(), Choice(FIRST_EXAMPLE), Question(), []),
+            "answer": self._shown(self.first),
+            "saved": self.first_is_saved,
+            "controls": control_names,
+            "upload_bytes": self.answers.bench.limits.upload_bytes,
         }
-        add_page("explain.js", [self.explain, self.under_way, self.scan, self.export, self.export_scene], start)
+        events = ["ask", "scan", "show", "wait", "widen"]
+        return scripted_html("explain.js", events, start=json_line(start), elem_id="viewer")
 
-    def explain(self, caller: Caller, choice: Choice, question: Question, before: list[list[str]]) -> Explained:
-        bench, subject, models = self.bench, self._subject(caller, choice), self._models(choice)
-        raster = bench.limits.open(subject.path, choice.bands)
-        wordings = list(dict.fromkeys(wording for model in models for wording in model.config.wordings))
-        facts = raster.band_count, bool(raster.georeference), max(m.config.max_steps for m in models), wordings
-        if not choice.scene:
-            options = models[0].options(wording=question.wording_for(models[0]))
-            if scene := bench.limits.allowed(scene_if_tiled(models[0], raster, choice.tile_size, options)):
-                overview = bench.overview(raster)
-                drawn = {"grid": scene.grid, "picture": overview.to_data_url(), "notes": overview.notes}
-                return Explained(*facts, scene={**scene.to_dict(), **drawn, "key": self.scenes.add(caller.key, scene)})
-        results = [bench.answer(subject, question, model) for model in models]
-        shown = [_shown(result, before[side] if side < len(before) else None) for side, result in enumerate(results)]
-        return Explained(*facts, shown, question.hidden_among(results[0].objects))
+    def _wire_export(
+        self, button: gr.Button, viewer: gr.HTML, kind: gr.Dropdown, options: Mapping[str, Component]
+    ) -> None:
+        names, figure = list(options), list(options.values())
 
-    def under_way(self, caller: Caller) -> list[Work]:
-        return [Work(bar.label, bar.n, bar.total) for bar in progress.under_way()]
+        def show_options(kind: str) -> list[JSON]:
+            return [gr.update(visible=name in FORMATS.get(kind, ())) for name in names]
 
-    def scan(self, caller: Caller, key: str, have: int) -> Scanned:
-        """The tiles after those that the page has, so that a lost answer loses nothing."""
-        scene = self.scenes.get(caller.key, key)
-        if have >= len(scene.tiles):
-            self.bench.scheduler.advance(scene)
-        objects = [found.to_dict() for found in scene.objects[:_OBJECTS_LISTED]] if scene.done else None
-        return Scanned(scene.tiles[have:], objects)
+        def save(request: gr.Request, shown: str, kind: str, *values: object) -> Path:
+            chosen = dict(zip(names, values, strict=True))
+            chosen["words"] = chosen["words"] or None
+            with errors_shown():
+                question, visitor = validated(Question, shown), Visitor.of(request).key
+                return export(self.answers, visitor, question, kind, chosen, download_folder(request))
 
-    def export(self, caller: Caller, choice: Choice, question: Question, side: Literal[0, 1], kind: str) -> str:
-        subject = self._subject(caller, choice)
-        result = self.bench.answer(subject, question, self._models(choice)[-side])
-        return _encoded(self.bench.scheduler.run(lambda: result.to_bytes(kind)))
+        # The browser fills the menus, so the server does not know their choices.
+        kind.change(show_options, kind, figure, preprocess=False, **_DIRECT | {"trigger_mode": "always_last"})
+        saving = add_download(button.click, save, [viewer, kind, *figure], "export", preprocess=False)
+        saving.failure(js="() => explainPage.checkUpload()", **_IN_BROWSER)
 
-    def export_scene(self, caller: Caller, key: str, kind: str) -> str:
-        scene = self.scenes.get(caller.key, key)
-        return _encoded(json_line(scene.to_geojson() if kind == "geojson" else scene.to_dict()).encode())
+    def ask(self, event: gr.EventData, request: gr.Request) -> JSON:
+        def answer() -> JSON:
+            question, visitor = validated(Question, event.question), Visitor.of(request).key
+            return self._shown(self.answers.answer(visitor, question, event.before, event.new_file))
 
-    def _subject(self, caller: Caller, choice: Choice) -> Subject:
-        scene = self.scenes.get(caller.key, choice.scene) if choice.scene else None
-        return Subject(EXAMPLES.get(choice.file) or uploaded(choice.file), choice.bands, scene, choice.tile)
+        return gr.update(reply=_reply(event.number, answer))
 
-    def _models(self, choice: Choice) -> list[Captioner]:
-        names = [choice.model, choice.other_model] if choice.other_model else [choice.model]
-        return [self.bench.registry.captioner(name, choice.detector) for name in names]
+    def scan(self, event: gr.EventData, request: gr.Request) -> JSON:
+        def tiles() -> Scanned:
+            return self.answers.scan(Visitor.of(request).key, validated(Question, event.question), event.have)
+
+        return gr.update(scanned=_reply(event.number, tiles))
+
+    async def report_loading(self, progress: gr.Progress = gr.Progress()) -> str:  # noqa: B008
+        """A model's first use downloads and prepares it."""
+        start = time.monotonic()
+        while self.answers.bench.registry.loading.locked():
+            if (bars := under_way()) and (bar := bars[-1]).total:
+                progress((round(bar.n / 1e6), round(bar.total / 1e6) or 1), bar.label, unit="MB")
+            else:
+                label = bars[-1].label if bars else "Loading the model"
+                progress((round(time.monotonic() - start), None), label, unit="s")
+            await asyncio.sleep(0.25)
+        return ""
+
+    def _shown(self, answer: Answer) -> JSON:
+        parts = parts_in_force(answer, first_question(self.answers.bench.registry))
+        return {**vars(answer), "parts": list(parts), "controls": controls.control_states(answer)}
 
 
-def _shown(result: Explanation, before: list[str] | None) -> JSON:
-    comparison = asdict(Comparison.of(before, [word.text for word in result.words])) if before else None
-    return {**viewer_data(result), "comparison": comparison}
+def _reply(number: int, work: Callable[[], object]) -> str:
+    """A refusal is a reply too, since the page must know which of its requests it is for."""
+    try:
+        return json_line({"number": number, "value": work()})
+    except InputError as error:
+        return json_line({"number": number, "error": str(error), "lost": isinstance(error, LostUploadError)})
 
 
-def _encoded(content: bytes) -> str:
-    return base64.b64encode(content).decode()
+def _report_changes(name: str, control: Component) -> None:
+    def report(method: str, *triggers: object) -> None:
+        gr.on(triggers, inputs=control, js=f"(value) => explainPage.controls.{method}('{name}', value)", **_IN_BROWSER)
+
+    if not isinstance(control, gr.Textbox | gr.Number):
+        return report("enter", control.input)
+    report("type", control.input)
+    report("enter", control.submit)
+    if name != "text":  # a sentence waits for Enter
+        report("leave", control.blur)

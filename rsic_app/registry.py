@@ -1,31 +1,47 @@
 """The models and detectors that a server offers. Visitors choose by labels, which hold no path."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
-from rsic_core.models.checkpoint import bundled_models
-from rsic_core.models.detector import BUNDLED, DOTA
+from rsic_core.models.checkpoint import Checkpoint, bundled_models
+from rsic_core.models.detector import BUNDLED, DOTA, locate_weights
 
 _NONE = "none"
+_HEAD_START = 3  # seconds
 
 
 @dataclass(frozen=True)
 class Registry:
     models: dict[str, str]  # the first of each is the default
     detectors: dict[str, str]
-    loaded: dict[tuple[str, str], Captioner]
+    loaded: dict[tuple[str, str], Captioner] = field(default_factory=dict)
     loading: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
-    def load(cls, model: str, detector: str | None) -> Registry:
-        first = Captioner.load(model, detector)
-        models = _labelled(first.model_source.name, model, bundled_models())
-        own = first.detector.name if first.detector else _NONE
-        detectors = _labelled(own, detector or _NONE, [BUNDLED, DOTA, _NONE])
-        return cls(models, detectors, {(next(iter(models)), next(iter(detectors))): first})
+    def of(cls, model: str, detector: str | None) -> Registry:
+        """Each is loaded on its first use."""
+        own = _NONE if detector is None else BUNDLED if detector == BUNDLED else locate_weights(detector).name
+        return cls(
+            _labelled(Checkpoint.open(model).name, model, bundled_models()),
+            _labelled(own, detector or _NONE, [BUNDLED, DOTA, _NONE]),
+        )
+
+    def load_soon(self) -> None:
+        """The default, unless a visitor asks first. Loading stalls other threads, so the first page goes before it."""
+
+        def load() -> None:
+            try:
+                self.captioner()
+            except InputError as error:  # the next question tries again
+                logging.getLogger("rsic").error("%s", error)
+
+        timer = threading.Timer(_HEAD_START, load)
+        timer.daemon = True
+        timer.start()
 
     def captioner(self, model: str | None = None, detector: str | None = None) -> Captioner:
         key = model, detector = model or next(iter(self.models)), detector or next(iter(self.detectors))

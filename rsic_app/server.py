@@ -19,7 +19,7 @@ from platformdirs import user_data_path
 from starlette.middleware import Middleware
 
 from rsic_app.api import add_api
-from rsic_app.components import STATIC, add_navbar, head, module_routes
+from rsic_app.components import STATIC, add_navbar, head, module_routes, theme
 from rsic_app.desks import Desks
 from rsic_app.explain import ExplainPage
 from rsic_app.guards import Guard, uploads_folder
@@ -60,7 +60,7 @@ class Server:
         accounts = self._accounts()
         store = self._open_store(trusted=local or bool(accounts), on_space=on_space)
         tags = read_tags(self.tags) if self.tags else WORD_TAGS
-        bench = Workbench(Registry.load(self.model, self.detector), PRIVATE if store else PUBLIC)
+        bench = Workbench(Registry.of(self.model, self.detector), PRIVATE if store else PUBLIC)
         desks = Desks(store, accounts)
         threading.Thread(target=desks.erase_idle_for_ever, daemon=True).start()
         os.environ["GRADIO_TEMP_DIR"] = str(uploads_folder())
@@ -71,7 +71,7 @@ class Server:
         sweep = _UPLOAD_LIFETIME / 12, _UPLOAD_LIFETIME  # how often, and past what age
         with gr.Blocks(title="rsic", analytics_enabled=False, fill_width=True, delete_cache=sweep) as app:
             add_navbar(signed_in=bool(accounts))
-            ExplainPage(bench).build()
+            ExplainPage.of(bench).build()
             add_api(bench)
         with app.route("Review", "/review"):
             add_navbar(signed_in=bool(accounts))
@@ -89,7 +89,7 @@ class Server:
                 "middleware": [Middleware(Guard, bench.limits, local and not accounts)],
                 "routes": module_routes(),
             },
-            theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"], primary_hue="orange"),
+            theme=theme(),
             head=head(),
             favicon_path=STATIC / "icon.svg",
             state_session_capacity=4 * _QUEUE,  # Gradio keeps each caller's last answer
@@ -99,7 +99,10 @@ class Server:
             ssr_mode=False,
             mcp_server=False,
             pwa=True,  # without it, the page's link to its manifest fails
+            prevent_thread_lock=True,
         )
+        bench.registry.load_soon()
+        app.block_thread()
 
     def _accounts(self) -> dict[str, Account]:
         if self.accounts:

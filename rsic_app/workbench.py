@@ -24,8 +24,9 @@ class Subject:
 
     path: Path
     bands: tuple[int, ...] | None = None
-    scene: Scene | None = None
     tile: int = 0
+    tile_size: int | None = None
+    scene: Scene | None = field(default=None, compare=False)  # any with these tiles will do
 
 
 def _observations() -> TTLCache[object, Observation]:

@@ -27,8 +27,8 @@ sys.addaudithook(watch)
 
 
 @contextmanager
-def running_app(folder, *arguments, prelude="", cwd=ROOT, **variables):
-    port, log = free_port(), folder / "server.log"
+def running_app(folder, *arguments, prelude="", cwd=ROOT, port=None, **variables):
+    port, log = port or free_port(), folder / "server.log"
     (uploads := folder / "uploads").mkdir(exist_ok=True)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
     environment |= {

@@ -1,254 +1,310 @@
 // The explain page. `wanted` is the one record of what is being asked: changes add up in it, and the latest answer wins.
+// It is kept in the browser's history too, so Back leaves a tile, and a reload asks it again.
 
-import { el, fill } from "../../rsic_core/viewer/static/dom.js";
+import { comesFrom, el, fill } from "../../rsic_core/viewer/static/dom.js";
 import { Viewer } from "../../rsic_core/viewer/static/viewer.js";
 import { Controls } from "./controls.js";
+import { showError } from "./gradio_internals.js";
+import { InForce } from "./in_force.js";
+import { agree, changed, nameOf, PLACE, same, without } from "./question.js";
 import { SceneView } from "./scene.js";
-import { attempt, call, connect, download, fileButton, send, status, topBar } from "./shell.js";
+import { Uploads } from "./uploads.js";
 
-/** @import { Asker } from "../../rsic_core/viewer/static/types.js" */
-/** @import { Choice, ExplainStart, Explained, Gradio, Question, Request } from "./types.js" */
+/** @import { Asker, Child } from "../../rsic_core/viewer/static/types.js" */
+/** @import { Answer, Part, Props, Question, Reply, Scanned, Start } from "./explain.js" */
+/** @import { Html } from "./gradio.js" */
+
+const SLOW_MS = 700;
+const NO_ANSWER = "The server gave no answer: try again, or reload the page, which keeps your question.";
+const WIDE = "(min-width: 1000px)"; // as in explain.css
 
 class ExplainPage {
   viewerNode = el("div");
   sceneNode = el("div");
+  notice = el(".notice.caution", { role: "alert" });
   announcement = el("p.unseen", { "aria-live": "polite" });
   viewer = new Viewer(this.viewerNode);
-  /** @type {{view: SceneView, request: Request, answer: Explained} | null} */
+  inForce = new InForce(this);
+  asked = 0; // the number of the latest question
+  settled = 0; // and of the latest that was answered or has failed
+  unanswered = 0;
+  scans = 0;
+  /** @type {Reply<Answer> | null} the latest answer that a later question overtook, in case that one fails */
+  overtaken = null;
+  /** @type {SceneView | null} */
   scene = null;
-  /** @type {Choice | null} a file that could not be opened as it is, which other bands or tiles may mend */
-  refused = null;
-  /** @type {Promise<string> | null} the path of a file that is on its way */
-  upload = null;
+  /** @type {Question | null} one whose upload the server no longer has */
+  lost = null;
 
   /** @type {Asker} */
   asker = {
-    cover: (box) => this.ask({ covered: [...(this.wanted.question.covered ?? []), box] }),
+    cover: (box) => this.changeShown({ covered: [...without(this.wanted.covered, box), box] }),
     give: (object, given) => this.give(object, given),
-    continueFrom: (words) => this.ask({ prefix: words.join(" "), text: null }),
-    measureEffects: () => this.ask({ effects: true }),
+    continueFrom: (words) => this.changeShown({ prefix: words.join(" ") }),
+    measureEffects: () => this.change({ effects: true }),
   };
 
-  /** @param {ExplainStart} start */
-  constructor(start) {
-    /** @type {Request} */
-    this.wanted = { choice: { file: start.file, model: start.models[0], detector: start.detectors[0] }, question: {} };
-    this.shown = this.wanted;
-    this.answer = start.answer;
-    this.controls = new Controls(start, {
-      ask: (change) => this.ask(change),
-      choose: (change) => this.choose(change),
-      open: (file) => this.open(file),
-      reset: () => this.request({ choice: { ...this.wanted.choice }, question: {} }),
-      backToScene: () => history.back(),
-      save: (kind) => attempt("Exporting…", () => this.save(kind)),
-    });
+  /** @param {Html<Props>} component */
+  constructor(component) {
+    /** @type {Start} */
+    this.start = JSON.parse(component.props.start);
+    this.component = component;
+    this.shown = this.start.answer;
+    this.wanted = this.shown.question;
+    this.beforeRefusal = this.wanted;
+    this.controls = new Controls(this.start.controls, this);
+    this.uploads = new Uploads(component, this.start.upload_bytes, this);
   }
 
-  /**
-   * Nothing that is shown changes until the server has answered.
-   * @param {Request} request
-   */
-  request(request, message = "Explaining…") {
-    const { shown, upload } = this;
-    const asked = request.choice === shown.choice && !request.question.text && !shown.question.text;
-    const before = asked ? this.answer.results.map((data) => data.words.map((word) => word.text)) : [];
-    this.wanted = request;
-    this.refused = null;
-    return attempt(message, async () => {
-      const stopWatching = watchFirstUse();
-      let { choice } = request;
-      try {
-        if (upload) choice = { ...choice, file: await upload };
-        const answer = await call("explain", { choice, question: request.question, before });
-        if (this.wanted === request) this.show({ ...request, choice }, answer);
-      } catch (error) {
-        if (this.wanted !== request) return;
-        [this.wanted, this.upload] = [this.shown, null];
-        this.refused = choice.file && choice.file !== this.shown.choice.file ? choice : null;
-        this.showControls();
-        if (this.answer.results.length) this.load(true);
-        throw error;
-      } finally {
-        stopWatching();
-      }
-    });
+  get busy() {
+    return this.settled < this.asked && !same(this.wanted, this.shown.question);
   }
 
-  /** @param {Question} change */
-  ask(change) {
-    return this.request({ ...this.wanted, question: { ...this.wanted.question, ...change } });
+  /** Whether another picture is on its way, so that the one on screen takes no more questions. */
+  get leaving() {
+    return !agree(this.wanted, this.shown.question, PLACE);
   }
 
-  /** @param {Partial<Choice>} change */
-  choose(change) {
-    const { choice, question } = this.wanted;
-    const onPixels = "bands" in change || "tile_size" in change;
-    if (this.refused && onPixels)
-      return this.request({ choice: { ...this.refused, ...change }, question: searchOf(question) });
-    const rescan = choice.scene && (onPixels || "detector" in change); // a tile's boxes come from its scene's scan
-    const kept = { ...(rescan ? searchOf(question) : question), ...("model" in change && { wording: null }) };
-    return this.request(
-      { choice: { ...choice, ...change, ...(rescan && { scene: null }) }, question: kept },
-      "Loading…",
-    );
+  /** @type {(field: string, value: unknown) => void} */
+  set(field, value) {
+    this.change({ [field]: value });
   }
 
-  /** @param {string | File} file */
+  /** @param {Partial<Question>} change */
+  change(change) {
+    const question = changed(this.wanted, change);
+    if (same(question, this.wanted)) return this.component.trigger("show");
+    if (question.tile !== null && this.wanted.tile === null) history.pushState(null, "");
+    this.ask(question);
+  }
+
+  /** @param {Partial<Question>} change */
+  changeShown(change) {
+    if (!this.leaving) this.change(change);
+  }
+
+  /** @param {string} file an example's name or an upload's path */
   open(file) {
-    const named = typeof file === "string";
-    const choice = { ...this.wanted.choice, file: named ? file : "", bands: null, tile_size: null, scene: null };
-    this.upload = named ? null : send(file);
-    return this.request(
-      { choice, question: searchOf(this.wanted.question) },
-      named ? undefined : `Reading ${file.name}…`,
-    );
+    const again = this.lost && nameOf(this.lost.file) === nameOf(file) && { ...this.lost, file };
+    this.uploads.underWay = null;
+    this.ask(again || changed(this.wanted, { file, tile: null }));
   }
 
   /**
    * A withheld object is known by its box, which outlasts a cover or another detector.
-   * @param {number} object
-   * @param {boolean} given
+   * @type {(object: number, given: boolean) => void}
    */
   give(object, given) {
-    const { box } = this.answer.results[0].objects[object];
-    const earlier =
-      this.shown.question.hidden?.filter((_, index) => this.answer.hidden_objects[index] === object) ?? [];
-    const others = (this.wanted.question.hidden ?? []).filter((hidden) => hidden !== box && !earlier.includes(hidden));
-    return this.ask({ hidden: given ? others : [...others, box] });
+    const { question, facts, results } = this.shown;
+    const { box } = results[0].objects[object];
+    const earlier = question.hidden.filter((_, index) => facts.hidden_objects[index] === object);
+    const others = without(this.wanted.hidden, box, ...earlier);
+    this.changeShown({ hidden: given ? others : [...others, box] });
   }
 
-  /** @param {number} tile */
-  openTile(tile) {
-    if (!this.scene || this.upload || this.wanted.choice.file !== this.shown.choice.file) return;
-    const { choice, question } = this.wanted;
-    this.request({ choice: { ...choice, scene: this.scene.view.scene.key, tile }, question: searchOf(question) });
+  /** @param {Part} part */
+  remove({ field, box }) {
+    if (field === "tile") this.leaving || history.back();
+    else if (field === "covered" || field === "hidden") this.changeShown({ [field]: without(this.wanted[field], box) });
+    else this.set(field, this.start.answer.question[field]);
   }
 
-  /**
-   * @param {Request} request
-   * @param {Explained} answer
-   */
-  show(request, answer) {
-    const samePicture = request.choice === this.shown.choice && this.viewer.panels.length > 0;
-    if (request.choice.scene && !this.shown.choice.scene) history.pushState({ tile: true }, "");
-    [this.wanted, this.shown, this.answer, this.upload] = [request, request, answer, null];
-    if (!request.choice.scene && answer !== this.scene?.answer) {
-      this.scene?.view.stop();
-      this.scene = answer.scene && {
-        view: new SceneView(answer.scene, (tile) => this.openTile(tile)),
-        request,
-        answer,
-      };
-      fill(this.sceneNode, this.scene?.view.node);
-      this.scene?.view.run();
-    }
-    fill(
-      this.announcement,
-      answer.results
-        .flatMap((data) => [...data.cautions, `${data.typed ? "Your sentence" : "Caption"}: ${data.caption}.`])
-        .join(" "),
-    );
-    this.viewerNode.hidden = !answer.results.length;
-    this.sceneNode.hidden = !answer.scene;
-    if (answer.scene) this.viewer.play(false);
-    else this.load(samePicture);
-    this.showControls();
+  reset() {
+    const { file, tile, tile_size, whole } = this.wanted;
+    this.change({ ...this.start.answer.question, file, ...(tile !== null && { tile, tile_size, whole }) });
   }
 
-  /**
-   * With `inPlace`, the word, the focus and the list's scroll stay where they are.
-   * @param {boolean} inPlace
-   */
-  load(inPlace) {
-    const { viewer, viewerNode } = this;
-    const focused = viewerNode.contains(document.activeElement) && document.activeElement?.getAttribute("aria-label");
-    const scrolled = viewer.panels.map((panel) => panel.boxes.table.scrollTop);
-    viewer.load(this.answer.results, { ask: this.asker, ...(inPlace && { word: viewer.word, play: viewer.playing }) });
-    if (!inPlace) return;
-    for (const [index, panel] of viewer.panels.entries()) panel.boxes.table.scrollTop = scrolled[index] ?? 0;
-    const again = focused && viewerNode.querySelector(`[aria-label="${CSS.escape(focused)}"]`);
-    if (again instanceof HTMLElement) again.focus({ preventScroll: true });
+  /** @param {Question | undefined} question the one that Back or Forward leads to */
+  revisit(question) {
+    if (!question) return;
+    const sameScene = agree(question, this.wanted, ["file", "tile_size", "whole"]);
+    this.ask(sameScene ? changed(this.wanted, { tile: question.tile }) : question);
   }
 
-  showControls() {
-    this.controls.show(this.shown, this.answer, Boolean(this.refused));
+  /** @param {Question} question */
+  ask(question) {
+    const { question: last, facts, refusal } = this.shown;
+    const comparable =
+      agree(question, last, [...PLACE, "model", "other_model", "effects"]) && !question.text && !last.text;
+    this.wanted = question;
+    history.replaceState({ question }, "");
+    this.unanswered += 1;
+    this.component.trigger("ask", {
+      number: ++this.asked,
+      question,
+      before: comparable && !same(question, last) ? facts.words : [],
+      new_file: Boolean(refusal) || question.file !== last.file,
+    });
+    this.showStatus();
+    this.watchLoading(this.asked);
   }
 
-  leaveTile() {
-    if (this.scene && this.shown.choice.scene) this.show(this.scene.request, this.scene.answer);
+  /** @param {number} number */
+  watchLoading(number) {
+    setTimeout(() => {
+      if (number !== this.asked || this.settled === number) return;
+      this.component.trigger("wait");
+      this.watchLoading(number);
+    }, SLOW_MS);
   }
 
-  /**
-   * What is on screen: with two models, a file for each.
-   * @param {string} kind
-   */
-  async save(kind) {
-    const [{ choice, question }, { scene, results }] = [this.shown, this.answer];
-    /** @param {{file: string}} data */
-    const stem = ({ file }) => file.replace(/\.\w+$/, "");
-    if (scene) {
-      if (!this.scene?.view.finished) throw new Error("A scene can be exported when every tile is done.");
-      return download(`${stem(scene)}.${kind}`, [await call("export_scene", { key: scene.key, kind })]);
-    }
-    for (const [side, data] of results.entries()) {
-      const name = [stem(data), results.length > 1 && data.model.name, kind].filter(Boolean).join(".");
-      download(name, [await call("export", { choice, question, side, kind })]);
+  /** @param {Reply<Answer>} reply */
+  receive(reply) {
+    const { number, value, error = "", lost } = reply;
+    if (number !== this.asked) {
+      if (value && number > (this.overtaken?.number ?? this.settled)) this.overtaken = reply;
+    } else if (value) this.settle(value);
+    else if (lost) this.settle(this.shown, error);
+    else this.undo(error);
+    this.closeRequest();
+  }
+
+  /** Gradio does not say which request has failed: the latest has, once none is left that could answer it. */
+  closeRequest() {
+    this.unanswered -= 1;
+    if (!this.unanswered && this.settled < this.asked) this.undo(NO_ANSWER);
+  }
+
+  /** @param {string} reason why the latest question has no answer */
+  undo(reason) {
+    const answer = this.overtaken?.value ?? this.shown;
+    if (this.wanted.text && this.wanted.text !== answer.question.text) this.controls.keep("text");
+    showError(this.component, reason);
+    this.settle(answer);
+  }
+
+  /** @type {(answer: Answer, lost?: string) => void} */
+  settle(answer, lost) {
+    const [last, wanted] = [this.shown, this.wanted];
+    [this.settled, this.overtaken, this.lost] = [this.asked, null, lost ? wanted : null];
+    if (!last.refusal) this.beforeRefusal = last.question;
+    [this.shown, this.wanted] = [answer, answer.question];
+    history.replaceState({ question: this.lost ?? this.wanted }, "");
+    // An answer that only confirms the one on screen leaves it playing. A failure redraws it, to undo any ticks.
+    if (!same(wanted, last.question) || !same(answer.results, last.results) || answer.refusal !== last.refusal)
+      this.show(last.results.length > 0 && agree(answer.question, last.question, PLACE));
+    else if (answer.scene) this.showScene();
+    this.showNotice(lost);
+    this.showStatus();
+  }
+
+  /** @param {boolean} inPlace whether the picture is the same, so that the word, focus and scroll stay */
+  show(inPlace) {
+    const { question, results, scene } = this.shown;
+    this.showScene();
+    this.viewerNode.hidden = !results.length;
+    this.sceneNode.hidden = !scene;
+    if (!results.length) this.viewer.play(false);
+    else if (inPlace) this.viewer.update(results);
+    else this.viewer.load(results, { ask: this.asker });
+    const said = results.flatMap(({ cautions, typed, caption }) => [
+      ...cautions,
+      `${typed ? "Your sentence" : question.prefix ? "Continued from your words" : "Caption"}: ${caption}.`,
+    ]);
+    fill(this.announcement, said.join(" "));
+    this.inForce.show(this.shown);
+    this.component.props.value = JSON.stringify(question);
+    this.component.trigger("show");
+  }
+
+  /** A scene goes on being described while one of its tiles is open. */
+  showScene() {
+    const { question, scene } = this.shown;
+    if (scene ? scene.key === this.scene?.scene.key : question.tile !== null) return;
+    this.scene?.stop();
+    this.scene =
+      scene &&
+      new SceneView(scene, {
+        openTile: (tile) => this.changeShown({ tile }),
+        scan: (have) => this.component.trigger("scan", { number: ++this.scans, question, have }),
+      });
+    fill(this.sceneNode, this.scene?.node);
+    this.scene?.run();
+  }
+
+  /** @param {Reply<Scanned>} reply */
+  receiveTiles({ number, value, error, lost }) {
+    if (number !== this.scans) return;
+    if (value) this.scene?.take(value);
+    else this.scanFailed(error, lost);
+  }
+
+  scanFailed(reason = NO_ANSWER, lost = false) {
+    this.scene?.fail();
+    if (lost) this.checkUpload();
+    else showError(this.component, reason);
+  }
+
+  /** Asking again is what offers to open a lost upload. */
+  checkUpload() {
+    if (this.settled === this.asked && !this.lost) this.ask(this.wanted);
+  }
+
+  /** @param {string} [lostMessage] */
+  showNotice(lostMessage) {
+    const { lost, beforeRefusal } = this;
+    const { refusal } = this.shown;
+    /** @type {(text: string, onclick: () => void) => Child} */
+    const button = (text, onclick) => el("button", { onclick }, text);
+    if (lost)
+      fill(
+        this.notice,
+        lostMessage,
+        button("Open it again", () => this.uploads.sendAgain(lost.file)),
+      );
+    else if (refusal)
+      fill(
+        this.notice,
+        `${refusal} Its bands and tiles can be set under “Models and search”.`,
+        button(`Back to ${nameOf(beforeRefusal.file)}`, () => this.ask(beforeRefusal)),
+      );
+    else fill(this.notice);
+  }
+
+  showStatus() {
+    const { underWay } = this.uploads;
+    const cancel = el("button.link", { onclick: () => this.uploads.expect(null) }, "cancel");
+    fill(this.inForce.status, underWay ? [`Uploading ${underWay.name}… `, cancel] : this.busy && "Explaining…");
+    for (const node of [this.viewerNode, this.sceneNode]) {
+      node.ariaBusy = String(this.busy);
+      node.inert = this.leaving;
     }
   }
 }
 
-/** @type {(question: Question) => Question} the part that does not belong to one picture */
-const searchOf = ({ beam_size, max_steps, epsilon, wording, effects }) => ({
-  beam_size,
-  max_steps,
-  epsilon,
-  wording,
-  effects,
-});
-
-// A model's first use downloads and prepares it. While a request is slow, the status line shows how far that is.
-function watchFirstUse() {
-  const detail = el("span.line");
-  const timer = setInterval(async () => {
-    const work = (await call("under_way").catch(() => [])).at(-1);
-    if (!work) return fill(detail);
-    const { label, done, total } = work;
-    fill(
-      detail,
-      label,
-      total ? `: ${Math.round(done / 1e6)} of ${Math.round(total / 1e6)} MB` : "",
-      el("progress", { "aria-label": label, max: total, value: total && done }),
-    );
-  }, 700);
-  status.append(detail);
-  return () => {
-    clearInterval(timer);
-    detail.remove();
+/**
+ * Returns a function that waits until the pointer is let go.
+ * @param {HTMLElement} node
+ */
+function watchPresses(node) {
+  let press = Promise.withResolvers();
+  press.resolve(null);
+  node.onpointerdown = (event) => {
+    press.resolve(null);
+    if (!event.button && !comesFrom(event, "select")) press = Promise.withResolvers(); // a menu keeps its release
   };
+  for (const type of ["pointerup", "pointercancel", "blur"]) addEventListener(type, () => setTimeout(press.resolve));
+  return () => press.promise;
 }
 
-/** @type {(gradio: Gradio, start: ExplainStart) => void} */
-export function mount(gradio, start) {
-  const root = connect(gradio, start.upload_bytes);
-  const page = new ExplainPage(start);
-  /** @param {ArrayLike<File>} [files] */
-  const take = (files) => void (files?.[0] && page.open(files[0]));
-  fill(
-    root,
-    topBar("Explain", fileButton("Upload or paste", false, take), page.controls.top),
-    page.controls.bar,
-    status,
-    page.announcement,
-    page.viewerNode,
-    page.sceneNode,
-  );
-  document.addEventListener("paste", (event) => take(event.clipboardData?.files));
-  document.addEventListener("dragover", (event) => event.preventDefault());
-  document.addEventListener("drop", (event) => {
-    event.preventDefault();
-    take(event.dataTransfer?.files);
+/** @param {Html<Props>} component */
+export function mount(component) {
+  const { element, props, trigger, watch } = component;
+  const page = new ExplainPage(component);
+  const root = /** @type {HTMLElement} */ (element.querySelector("#rsic"));
+  fill(root, page.inForce.node, page.notice, page.announcement, page.viewerNode, page.sceneNode);
+  Object.assign(globalThis, { explainPage: page }); // for the events of explain.py
+  const released = watchPresses(page.viewerNode);
+  watch("reply", async () => {
+    const reply = JSON.parse(props.reply);
+    await released(); // a redraw would end the click or drag that is under way
+    page.receive(reply);
   });
-  addEventListener("popstate", () => page.leaveTile());
-  page.show(page.wanted, start.answer);
+  watch("scanned", () => page.receiveTiles(JSON.parse(props.scanned)));
+  addEventListener("popstate", ({ state }) => page.revisit(state?.question));
+  page.uploads.listen();
+  page.show(false);
+  if (matchMedia(WIDE).matches) trigger("widen");
+  const question = history.state?.question ?? page.wanted;
+  if (page.start.saved || !same(question, page.wanted)) page.ask(question);
 }

@@ -4,13 +4,14 @@
 import { Boxes } from "../../rsic_core/viewer/static/boxes.js";
 import { el, fill, placed, plural } from "../../rsic_core/viewer/static/dom.js";
 import { pictureFrame } from "../../rsic_core/viewer/static/stage.js";
-import { call, messageOf, say } from "./shell.js";
 
-/** @import { Calls, Scene, Tile } from "./types.js" */
+/** @import { Scanned, Scene, Tile } from "./explain.js" */
 
 /** @param {string} text whose words are given in the singular */
 const wordsOf = (text) =>
   (text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => word.replace(/(?<=ch|sh|x)es$|(?<!s)s$/, ""));
+
+const LISTED = 300; // captions
 
 export class SceneView {
   /** @type {Tile[]} */
@@ -22,25 +23,30 @@ export class SceneView {
   count = el("span");
   found = el("span.muted");
   button = el("button", { onclick: () => (this.running ? this.stop() : this.run()) });
-  search = el("input.grow", {
+  search = el("input", {
     type: "search",
-    placeholder: "Type a word to light up its tiles",
+    placeholder: "Type words to light up their tiles",
     "aria-label": "Find a word",
-    oninput: () => this.light(),
+    oninput: () => this.searchAgain(),
   });
+  captions = el(".captions", { role: "group", "aria-label": "The tiles' captions" });
+  /** @type {string[]} */
+  sought = [];
+  lit = 0;
   objects = el("section.card.objects", {}, el("p.muted", {}, "Objects are ranked when every tile is done."));
 
   /**
    * @param {Scene} scene
-   * @param {(tile: number) => void} openTile
+   * @param {{openTile(tile: number): void, scan(have: number): void}} page `scan` leads to `take` or `fail`
    */
-  constructor(scene, openTile) {
+  constructor(scene, page) {
     this.scene = scene;
+    this.page = page;
     this.cells = scene.grid.map((box, index) =>
       el("button.tile", {
         style: placed(box, scene),
         "aria-label": `Tile ${index + 1}`,
-        onclick: () => openTile(index),
+        onclick: () => page.openTile(index),
         onmouseenter: () => this.point(index),
         onfocus: () => this.point(index),
       }),
@@ -67,7 +73,7 @@ export class SceneView {
           ".notes.muted",
           {},
           scene.notes.map((note) => el("p", {}, note)),
-          `${scene.file} · ${scene.width} × ${scene.height}`,
+          `${scene.file} · ${scene.width} × ${scene.height} · model ${scene.model.name}`,
         ),
       ),
       el(
@@ -84,22 +90,21 @@ export class SceneView {
           ),
           el(".line", {}, this.progress, this.count, this.button),
           el(".line", {}, this.search, this.found),
+          this.captions,
         ),
         this.objects,
       ),
     );
   }
 
-  async run() {
+  run() {
     this.running = true;
-    this.update();
-    if (this.asking) return;
+    if (!this.asking) this.page.scan(this.tiles.length);
     this.asking = true;
-    try {
-      while (this.running) this.take(await call("scan", { key: this.scene.key, have: this.tiles.length }));
-    } catch (error) {
-      say(messageOf(error), "error");
-    }
+    this.update();
+  }
+
+  fail() {
     this.asking = false;
     this.stop();
   }
@@ -109,12 +114,15 @@ export class SceneView {
     this.update();
   }
 
-  /** @param {Calls["scan"]} next */
-  take({ tiles, objects }) {
+  /** @param {Scanned} next */
+  take({ start, tiles, objects }) {
+    this.asking = false;
+    if (this.tiles.splice(start).length) this.searchAgain(); // the server has had to begin again
     for (const tile of tiles) {
       const number = this.tiles.push(tile);
-      this.cells[number - 1].classList.add(tile.caption ? "done" : "empty");
+      this.cells[number - 1].classList.add(tile.caption ? "done" : "blank");
       this.cells[number - 1].setAttribute("aria-label", `Tile ${number}: ${tile.caption ?? "empty"}`);
+      this.list(number - 1);
     }
     if (objects) {
       const boxes = new Boxes({ ...this.scene, objects });
@@ -131,13 +139,14 @@ export class SceneView {
       );
       [this.finished, this.running] = [true, false];
     }
-    this.update();
-    if (this.search.value) this.light();
+    if (this.running) this.run();
+    else this.update();
   }
 
   update() {
     this.progress.value = this.tiles.length;
     fill(this.count, `${this.tiles.length} of ${plural(this.cells.length, "tile")}`);
+    fill(this.found, this.sought.length > 0 && plural(this.lit, "tile"));
     fill(this.button, this.running ? "Cancel" : "Continue").hidden = this.finished;
   }
 
@@ -151,14 +160,27 @@ export class SceneView {
     ).hidden = false;
   }
 
-  light() {
-    const wanted = wordsOf(this.search.value);
-    /** @param {Tile} [tile] */
-    const mentions = (tile) => wanted.every((word) => wordsOf(tile?.caption ?? "").includes(word));
-    const lit = this.cells.filter((cell, index) =>
-      cell.classList.toggle("lit", wanted.length > 0 && mentions(this.tiles[index])),
-    );
-    this.frame.classList.toggle("searching", wanted.length > 0);
-    fill(this.found, wanted.length > 0 && plural(lit.length, "tile"));
+  searchAgain() {
+    [this.sought, this.lit] = [wordsOf(this.search.value), 0];
+    this.frame.classList.toggle("searching", this.sought.length > 0);
+    fill(this.captions);
+    for (const index of this.tiles.keys()) this.list(index);
+    this.update();
+  }
+
+  /** @param {number} index of a tile, which is lit and listed if it has all the words sought */
+  list(index) {
+    const [{ caption, cautions }, cell] = [this.tiles[index], this.cells[index]];
+    const words = wordsOf(caption ?? "");
+    const matches = Boolean(caption) && this.sought.every((word) => words.includes(word));
+    cell.classList.toggle("lit", matches && this.sought.length > 0);
+    if (!matches || ++this.lit > LISTED) return;
+    const actions = {
+      onclick: () => this.page.openTile(index),
+      onmouseenter: () => cell.classList.add("pointed"),
+      onmouseleave: () => cell.classList.remove("pointed"),
+    };
+    const warning = cautions.length > 0 && el("span.caution", { title: cautions.join(" ") }, "caution");
+    this.captions.append(el("button", actions, el("span.muted", {}, index + 1), caption, warning));
   }
 }

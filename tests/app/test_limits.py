@@ -23,12 +23,11 @@ def test_a_public_server_refuses_too_many_tiles_and_too_many_pixels(tiny, tmp_pa
 
 def test_one_visitors_scenes_never_push_out_or_open_anothers():
     scenes = OpenScenes()
-    key = scenes.add("first", "finished")
-    for _ in range(100):
-        scenes.add("second", "another tile size")
-    assert scenes.get("first", key) == "finished"
-    with pytest.raises(InputError, match="expired"):
-        scenes.get("second", key)
+    scenes.add("first", "key", "finished")
+    for size in range(100):
+        scenes.add("second", f"tiles of {size}", "begun")
+    assert [scenes.get(visitor, "key") for visitor in ("first", "second")] == ["finished", None]
+    assert [scenes.get("second", f"tiles of {size}") for size in (95, 96)] == [None, "begun"]
 
 
 def test_one_job_past_the_backlog_is_told_to_wait_and_the_rest_are_served():

@@ -109,7 +109,7 @@ export class Boxes {
           checkbox(use, (given) => give(index, given)),
         ),
     );
-    row.onkeydown = (event) => void (event.key === "Enter" && inspect?.(index));
+    row.onkeydown = (event) => void (event.key === "Enter" && event.target === row && inspect?.(index));
     return row;
   }
 
@@ -133,6 +133,12 @@ export class Boxes {
    */
   highlight(index, on) {
     for (const parts of [this.shapes, this.numbers, this.rows]) parts[index].classList.toggle("hover", on);
+  }
+
+  /** @param {number} [object] the one that is selected, if any */
+  choose(object) {
+    for (const parts of [this.shapes, this.rows])
+      for (const [index, part] of parts.entries()) part.classList.toggle("chosen", index === object);
   }
 
   /** @param {boolean} byEffect */

@@ -77,6 +77,27 @@ export function checkbox(attributes, change) {
   return input;
 }
 
+/**
+ * After `redraw`, the focus is on the element that has taken the place of the one that had it.
+ * @param {Element} root
+ * @param {() => unknown} redraw
+ */
+export function keepingFocus(root, redraw) {
+  const focused = document.activeElement;
+  if (!(focused instanceof HTMLElement && root.contains(focused))) return void redraw();
+  const label = focused.ariaLabel && `[aria-label="${CSS.escape(focused.ariaLabel)}"]`;
+  const kind = focused.localName + (focused.classList[0] ? `.${focused.classList[0]}` : "");
+  const places = [label || kind, kind].map((like) => ({
+    like,
+    index: [...root.querySelectorAll(like)].indexOf(focused),
+  }));
+  redraw();
+  const successor = root.contains(focused)
+    ? focused
+    : places.map(({ like, index }) => [...root.querySelectorAll(like)].slice(0, index + 1).at(-1)).find(Boolean);
+  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+}
+
 /** @param {string} base64 */
 export const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 

@@ -16,6 +16,12 @@ export function largestEffects({ words, objects }) {
   return objects.map((_, index) => Math.max(...words.map((word) => Math.abs(word.effects?.objects[index] ?? 0))));
 }
 
+/** @param {HTMLElement} table */
+export function effectsCard(table) {
+  const unit = el("span.muted", {}, "change in each word's probability, in points");
+  return el("section.card", {}, el("header", {}, el("h2", {}, "Effects"), unit), table);
+}
+
 /**
  * @param {Result} data
  * @param {(word: number, step?: number, object?: number) => void} choose
@@ -33,6 +39,7 @@ export function effectsTable(data, choose) {
         const attributes = {
           "aria-label": `${name}, ${data.words[word].text}: ${felt ? `${text} points` : "no effect"}`,
           "data-change": change,
+          "data-word": word,
           style: { "--size": Math.sqrt(Math.abs(change)) },
           onclick: () => choose(word, step, object),
         };
@@ -42,22 +49,23 @@ export function effectsTable(data, choose) {
   const effects = data.words.map((word) => word.effects ?? { objects: [], steps: [] });
   const looks = effects[0].steps.map((_, n) =>
     row(
-      `look ${n + 2}`,
+      `from look ${n + 1} to ${n + 2}`,
       effects.map((own) => own.steps[n]),
       n + 1,
     ),
   );
   const boxes = data.objects_read.map((index) =>
     row(
-      `without box ${index + 1}`,
+      `without box ${index + 1}, ${data.objects[index].label}`,
       effects.map((own) => own.objects[index]),
       undefined,
       index,
     ),
   );
+  if (!looks.length && !boxes.length) return el("p.muted", {}, "The model took one look, and was given no box.");
   return el(
     ".effects",
-    { tabindex: 0 },
+    { tabindex: 0, role: "group", "aria-label": "Effects" },
     el(
       "table",
       {},
@@ -68,7 +76,9 @@ export function effectsTable(data, choose) {
           "tr",
           {},
           el("td"),
-          data.words.map(({ text }) => el("th", { scope: "col" }, text)),
+          data.words.map(({ text, given }, word) =>
+            el(given ? "th.given" : "th", { scope: "col", "data-word": word }, text),
+          ),
         ),
       ),
       el("tbody", {}, looks, boxes),

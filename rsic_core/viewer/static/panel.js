@@ -1,8 +1,8 @@
 // One result: its picture, caption, steps and objects. The Viewer tells it which moment to show.
 
 import { Boxes } from "./boxes.js";
-import { dress, el, fill, percent, placed, plural, select, sum } from "./dom.js";
-import { effectsTable, largestEffects } from "./effects.js";
+import { dress, el, fill, keepingFocus, percent, placed, plural, select, sum } from "./dom.js";
+import { effectsCard, effectsTable, largestEffects } from "./effects.js";
 import { drawMap, heatLevel } from "./heat.js";
 import { pictureFrame, watchPointer } from "./stage.js";
 import { attentionSplit, lookRules, stepCards, stopReason, viewsOf } from "./steps.js";
@@ -19,7 +19,8 @@ export class Panel {
   pin = el(".pin", { hidden: true });
   now = el(".now");
   hint = el("span.muted");
-  detail = el("section.card.detail");
+  steps = el("div");
+  order = select("Rank by", ["importance", "effect"], "importance", (by) => this.boxes.rank(by === "effect"));
 
   /**
    * @param {Result} data
@@ -44,16 +45,31 @@ export class Panel {
     this.chips = data.words.map((word, index) => this.chip(word, index));
     this.stage = el(".stage", {}, frame, this.now);
     this.notes = notes(data);
+    this.effects = effects && effectsTable(data, (word, step, object) => this.chooseEffect(word, step, object));
+    this.detail = this.detailCard();
     this.side = el(
       ".side",
       {},
       data.cautions.map((caution) => el("p.caution", { role: "note" }, caution)),
       this.captionCard(),
       this.detail,
-      effects && this.effectsCard(),
+      this.effects && effectsCard(this.effects),
       this.objectsCard(Boolean(effects)),
     );
     this.clearProbe();
+  }
+
+  /** What the user has set here, for the panel that replaces this one. */
+  settings() {
+    const scrolls = [this.boxes.table, this.effects].map((list) => [list?.scrollLeft ?? 0, list?.scrollTop ?? 0]);
+    return { order: this.order.value, scrolls };
+  }
+
+  /** @param {ReturnType<Panel["settings"]>} settings */
+  restore({ order, scrolls }) {
+    this.order.value = order;
+    this.boxes.rank(order === "effect");
+    for (const [index, [left, top]] of scrolls.entries()) [this.boxes.table, this.effects][index]?.scrollTo(left, top);
   }
 
   captionCard() {
@@ -64,29 +80,61 @@ export class Panel {
       {},
       el("header", {}, el("h2", {}, title), this.hint),
       el(".words", { role: "group", "aria-label": "The caption's words" }, this.chips),
-      comparison &&
-        el(
-          "p.muted.before",
-          {},
-          "Before: ",
-          comparison.before.map(([text, gone]) => [el(gone ? "del" : "span", {}, text), " "]),
-        ),
+      comparison && el("p.muted.before", {}, wordsBefore(comparison)),
     );
   }
 
-  effectsCard() {
-    const table = effectsTable(this.data, (word, step, object) => {
-      this.player.choose(word, step !== undefined && step < this.data.words[word].steps.length ? step : undefined);
-      if (object !== undefined) this.probe(0, 0, object);
-    });
-    const unit = el("span.muted", {}, "change in each word's probability, in points");
-    return el("section.card", {}, el("header", {}, el("h2", {}, "Effects"), unit), table);
+  /** Every word's texts lie on top of one another, so that the card keeps its height while the caption plays. */
+  detailCard() {
+    const { data } = this;
+    /** @type {(part: (word: Word, index: number) => HTMLElement) => HTMLElement} */
+    const stacked = (part) =>
+      el(
+        ".stack",
+        {},
+        data.words.map((word, index) => dress(part(word, index), { "data-word": index })),
+      );
+    return el(
+      "section.card.detail",
+      {},
+      stacked((word) =>
+        el("header", {}, el("h2", {}, `“${word.text}”`), el("span.reason", {}, stopReason(word, data.options))),
+      ),
+      this.steps,
+      lookRules(data),
+      stacked((word) => attentionSplit(data, word)),
+      stacked((_, index) => this.alternatives(index)),
+    );
+  }
+
+  /** @param {number} index */
+  alternatives(index) {
+    const { ask, data } = this;
+    const word = data.words[index];
+    const before = data.words.slice(0, index).map(({ text }) => text);
+    const others = word.alternatives
+      .filter(([text]) => text !== word.text)
+      .slice(0, 5)
+      .map(([text, probability]) => {
+        const take = ask && {
+          title: `Continue the caption from “${text}”`,
+          onclick: () => ask.continueFrom([...before, text]),
+        };
+        return el(ask ? "button.other" : "span.other", take, text, el("span.muted", {}, percent(probability)));
+      });
+    return el(".others", {}, el("span.muted", {}, "Instead:"), others);
+  }
+
+  /** @type {(word: number, step?: number, object?: number) => void} */
+  chooseEffect(word, step, object) {
+    this.player.choose(word, step !== undefined && step < this.data.words[word].steps.length ? step : undefined);
+    if (object === undefined) this.clearProbe();
+    else this.probe(0, 0, object);
   }
 
   /** @param {boolean} measured */
   objectsCard(measured) {
-    const { ask } = this;
-    const order = select("Rank by", ["importance", "effect"], "importance", (by) => this.boxes.rank(by === "effect"));
+    const { ask, order } = this;
     return el(
       "section.card.objects",
       {},
@@ -159,6 +207,7 @@ export class Panel {
         percent(share, share < 0.1 ? 1 : 0),
       );
     }
+    this.boxes.choose(object);
     dress(this.pin, { style: placed(marked, data) }).hidden = false;
     fill(
       this.hint,
@@ -183,6 +232,7 @@ export class Panel {
 
   clearProbe() {
     this.pin.hidden = true;
+    this.boxes.choose();
     for (const looked of this.looked) fill(looked);
     fill(this.hint, `dots are steps · click the picture to see who looked there${this.ask ? " · drag to cover" : ""}`);
   }
@@ -212,29 +262,16 @@ export class Panel {
 
   /** @param {number} index */
   showWord(index) {
-    const { ask, data, player } = this;
-    const word = data.words[index];
+    const { data, player } = this;
     this.word = index;
     for (const [other, chip] of this.chips.entries()) chip.setAttribute("aria-current", String(other === index));
-    const before = data.words.slice(0, index).map(({ text }) => text);
-    const others = word.alternatives
-      .filter(([text]) => text !== word.text)
-      .slice(0, 5)
-      .map(([text, probability]) => {
-        const take = ask && {
-          title: `Continue the caption from “${text}”`,
-          onclick: () => ask.continueFrom([...before, text]),
-        };
-        return el(ask ? "button.other" : "span.other", take, text, el("span.muted", {}, percent(probability)));
-      });
-    fill(
-      this.detail,
-      el("header", {}, el("h2", {}, `“${word.text}”`), el("span.reason", {}, stopReason(word, data.options))),
-      stepCards(data, word, this.views[index], player.smooth, (step) => player.choose(index, step)),
-      lookRules(data),
-      attentionSplit(data, word),
-      el(".others", {}, el("span.muted", {}, "Instead:"), others),
-    );
+    for (const part of this.side.querySelectorAll("[data-word]")) {
+      const now = part.getAttribute("data-word") === String(index);
+      part.classList.toggle("now-word", now);
+      if (part.matches(".effect")) part.setAttribute("tabindex", now ? "0" : "-1"); // Tab goes down one column
+    }
+    const cards = stepCards(data, data.words[index], this.views[index], player.smooth, (n) => player.choose(index, n));
+    keepingFocus(this.steps, () => fill(this.steps, cards));
   }
 
   /**
@@ -253,6 +290,12 @@ export class Panel {
     };
     draw();
   }
+}
+
+/** @param {NonNullable<Result["comparison"]>} comparison */
+function wordsBefore({ before, changed }) {
+  if (!changed.includes(true) && !before.some(([, gone]) => gone)) return "The words are as before.";
+  return ["Before: ", before.map(([text, gone]) => [el(gone ? "del" : "span", {}, text), " "])];
 }
 
 /** @param {Result} data */

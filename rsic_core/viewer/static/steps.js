@@ -88,13 +88,14 @@ function confidenceChart(word, { epsilon, max_steps }) {
   );
 }
 
+/** @type {(name: string, value: string) => HTMLElement} */
+const fact = (name, value) => el("span.fact", {}, el("span.muted", {}, name), el("b", { title: value }, value));
+
 /** @type {(data: Result, word: Word, views: View[], smooth: boolean, choose: (step: number) => void) => HTMLElement} */
 export function stepCards(data, word, views, smooth, choose) {
   const cards = word.steps.map((step, n) => {
     const canvas = el("canvas.heat");
     drawMap(canvas, views[n].map, smooth);
-    /** @type {(name: string, value: string) => HTMLElement} */
-    const fact = (name, value) => el("span.fact", {}, el("span.muted", {}, name), el("b", { title: value }, value));
     return el(
       "button.step",
       { "data-step": n, onclick: () => choose(n) },
@@ -110,7 +111,12 @@ export function stepCards(data, word, views, smooth, choose) {
     );
   });
   const unused = Array.from({ length: data.options.max_steps - cards.length }, () =>
-    el(".step.unused", {}, el(".thumb", {}, "not taken")),
+    el(
+      ".step.unused",
+      {},
+      el(".thumb", {}, "not taken"),
+      Array.from({ length: 3 }, () => fact("\u00a0", "\u00a0")), // as tall as one that was taken
+    ),
   );
   return el(".steps", {}, cards, unused, word.steps[0]?.confidence !== null && confidenceChart(word, data.options));
 }

@@ -1,6 +1,6 @@
 // Plays one result, or two side by side, word by word and step by step.
 
-import { checkbox, comesFrom, el, fill, isTyping, select } from "./dom.js";
+import { checkbox, comesFrom, el, fill, isTyping, keepingFocus, select } from "./dom.js";
 import { legend } from "./heat.js";
 import { Panel } from "./panel.js";
 
@@ -76,6 +76,7 @@ export class Viewer {
    * @param {{ask?: Asker, word?: number, play?: boolean}} options
    */
   load(results, { ask, word = 0, play = !matchMedia("(prefers-reduced-motion: reduce)").matches } = {}) {
+    this.ask = ask;
     this.panels = results.map((data) => new Panel(data, this, ask));
     const words = Math.max(...results.map((data) => data.words.length));
     this.moments = Array.from({ length: words }, (_, index) => {
@@ -98,6 +99,22 @@ export class Viewer {
     );
     this.choose(Math.min(word, words - 1), play ? 0 : undefined);
     this.play(play);
+  }
+
+  /**
+   * New results for the same picture. The moment, the focus, the ranking and each list's scroll stay as they are.
+   * @param {Result[]} results
+   */
+  update(results) {
+    const { ask, playing, panels } = this;
+    const { word, view, last } = this.moments[this.position];
+    const settings = panels.map((panel) => panel.settings());
+    keepingFocus(this.root, () => {
+      this.load(results, { ask, word, play: false });
+      if (!last && view < this.moments[this.position].view) this.choose(this.word, view);
+      for (const [side, kept] of settings.entries()) this.panels[side]?.restore(kept);
+    });
+    this.play(playing);
   }
 
   get word() {
@@ -150,6 +167,7 @@ export class Viewer {
   onKey(event) {
     if (
       !this.root.offsetParent ||
+      event.defaultPrevented ||
       !this.moments.length ||
       isTyping(event) ||
       event.altKey ||

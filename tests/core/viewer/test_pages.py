@@ -40,7 +40,7 @@ def test_a_model_that_ignores_its_attention_is_shown_to(new_page, tmp_path):
     result.save(tmp_path / "a.html")
     page = new_page((tmp_path / "a.html").as_uri())
     expect(page.locator(".now")).to_contain_text("100% of this word came without looking")
-    expect(page.locator(".reason")).to_contain_text("It did not look")
+    expect(page.locator(".now-word .reason")).to_contain_text("It did not look")
 
 
 def test_a_comparison_is_exported_with_both_models_and_a_typed_title_is_marked(tiny, new_page, tmp_path):
