@@ -194,8 +194,8 @@ def test_map50_recall_and_precision_of_a_known_ranking(tmp_path):
     boxes = load_boxes(box_set(tmp_path, "0 .2 .2 .2 .2\n0 .7 .7 .2 .2\n1 .5 .5 .1 .1", "[Plane, ship, harbor]"))
     found = [
         ("airplane", 0.9, (20, 30, 60, 90)),
-        ("plane", 0.8, (0, 200, 40, 260)),
-        ("plane", 0.7, (125, 180, 165, 240)),
+        ("plane", 0.8, (120, 180, 139, 240)),  # its IoU is 0.475
+        ("plane", 0.7, (120, 180, 141, 240)),  # 0.525
     ]
     scores = detection_scores(lambda _: [DetectedObject(*one, 0, 0) for one in found], boxes)
     planes = (51 + 50 * 2 / 3) / 101  # precision 1 up to half the recall, then two thirds

@@ -21,7 +21,7 @@ from rsic_lab.training.objective import Objective
 from rsic_lab.training.presets import PRESETS
 from rsic_lab.training.views import View, altered
 
-RECIPE = PRESETS["default"][1]
+RECIPE = replace(PRESETS["default"][1], entropy_cap=0.35)  # which some first looks pass, and some do not
 
 
 @pytest.fixture
