@@ -18,6 +18,7 @@ from benchmarks.timing import milliseconds, row, seconds
 from rsic_app.exports import PICTURE_KINDS
 from rsic_core import Captioner
 from rsic_core.imagery import read_picture
+from rsic_lab.covering import with_covers
 from rsic_lab.datasets import Sample, load_captions, spread
 
 _EXPORTS = ("json", "html", "gif", "png", "svg", "pdf")
@@ -53,7 +54,7 @@ def in_python(inputs: Inputs, data: Path) -> None:
     timed_once("Python", "folder", lambda: list(captioner.explain_many(data.glob("*.jpg"))))
     seen = list(map(captioner.observe, small))
     timed("Python", "your sentence", partial(captioner.explain, text=_SENTENCE), seen)
-    timed("Python", "cover a place", lambda each: captioner.explain(each.picture.covered([(0, 0, 99, 99)])), seen)
+    timed("Python", "cover a place", lambda each: captioner.explain(with_covers(each.picture, [(0, 0, 99, 99)])), seen)
     timed("Python", "beam 10", partial(captioner.explain, beam_size=10), seen)
     results = list(captioner.explain_many(seen[:4]))
     for kind in _EXPORTS:

@@ -18,8 +18,8 @@ from rsic_app.questions import MAX_BEAM
 from rsic_app.registry import Registry
 from rsic_core.files import JSON
 from rsic_core.imagery import read_picture
-from rsic_core.imagery.tiles import MIN_TILE
 from rsic_core.paths import EXAMPLES
+from rsic_core.tiles import MIN_TILE
 
 _THUMBNAIL = 80  # pixels
 

@@ -127,7 +127,7 @@ class ExplainPage:
         """A model's first use downloads and prepares it."""
         start = time.monotonic()
         while self.answers.bench.registry.loading.locked():
-            if (bars := under_way()) and (bar := bars[-1]).total:
+            if (bars := list(under_way.values())) and (bar := bars[-1]).total:
                 progress((round(bar.n / 1e6), round(bar.total / 1e6) or 1), bar.label, unit="MB")
             else:
                 label = bars[-1].label if bars else "Loading the model"

@@ -16,6 +16,7 @@ from rsic_core.imagery import Picture, Raster
 from rsic_core.imagery.picture import Box
 from rsic_core.records import Observation
 from rsic_core.scene import Scene
+from rsic_lab.covering import with_covers
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Workbench:
 
     def _source(self, subject: Subject, covered: tuple[Box, ...], captioner: Captioner) -> Picture | Observation:
         if covered:
-            return self._observe(subject, (), captioner).picture.covered(covered)
+            return with_covers(self._observe(subject, (), captioner).picture, covered)
         if scene := subject.scene:
             return self.scheduler.run(lambda: scene.observe(subject.tile))
         with self._reading, self.limits.open(subject.path, subject.bands) as raster:

@@ -53,7 +53,7 @@ def run(options: Namespace) -> int:
 
 
 def _tile_size(text: str) -> int:
-    from rsic_core.imagery.tiles import MIN_TILE
+    from rsic_core.tiles import MIN_TILE
 
     if not text.isdecimal() or int(text) < MIN_TILE:
         raise ArgumentTypeError(f"a tile must be at least {MIN_TILE} pixels wide")

@@ -11,7 +11,6 @@ from rsic_core.errors import InputError
 from rsic_core.explanation import Explanation
 from rsic_core.files import StrPath
 from rsic_core.imagery import Bands, ImageLike, Raster, read_picture
-from rsic_core.imagery.tiles import tile_grid, tile_size_for
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.cores import BATCH, in_batches
@@ -25,6 +24,7 @@ from rsic_core.models.search import Hypothesis, NetworkGraphs, SearchOptions, be
 from rsic_core.records import LookRules, Observation, Source
 from rsic_core.scene import Scene
 from rsic_core.text import tokenize
+from rsic_core.tiles import tile_grid, tile_size_for
 from rsic_core.validation import validated
 from rsic_core.words import Effects, probability_of, traced_word
 
@@ -191,8 +191,8 @@ class Captioner:
 
     def with_effects(self, result: Explanation, seen: Observation) -> Explanation:
         """Reads the same words in one batch: with 1 to M looks allowed, then with each box withheld in turn."""
-        most, hidden, read = result.options.max_steps, result.hidden_objects, result.objects_read
-        withheld = [hidden] * most + [[*hidden, index] for index in read]
+        most, hidden, read = result.options.max_steps, set(result.hidden_objects), result.objects_read
+        withheld = [hidden] * most + [hidden | {index} for index in read]
         tables = np.stack([object_table(seen.objects, seen.picture.size, self.config, gone)[0] for gone in withheld])
         features = np.stack([seen.features] * len(tables), dtype=np.float32)
         words = self.checkpoint.vocabulary.encode(word.text for word in result.words)

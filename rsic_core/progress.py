@@ -4,7 +4,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-_under_way: dict[int, Progress] = {}
+under_way: dict[int, Progress] = {}  # by id, since tqdm compares bars by their place on the screen
 
 
 class Progress(tqdm):
@@ -14,12 +14,8 @@ class Progress(tqdm):
         look = {"unit": "B", "unit_scale": True} if total else {"bar_format": "{desc}", "leave": False, "disable": None}
         super().__init__(desc=label, total=total, initial=initial, **look)  # type: ignore[call-overload]
         self.label = label
-        _under_way[id(self)] = self
+        under_way[id(self)] = self
 
     def close(self) -> None:
-        _under_way.pop(id(self), None)
+        under_way.pop(id(self), None)
         super().close()
-
-
-def under_way() -> list[Progress]:
-    return list(_under_way.values())

@@ -46,10 +46,6 @@ class Tile:
     cautions: tuple[str, ...] = ()
 
 
-def _nested_lists(heatmap: np.ndarray) -> object:
-    return heatmap.astype(float).round(7).tolist()
-
-
 @dataclass(frozen=True, eq=False)
 class CaptionRecord:
     words: list[Word]
@@ -87,8 +83,8 @@ class CaptionRecord:
         if self.hidden_objects:
             yield f"Boxes withheld, by rank: {', '.join(str(index + 1) for index in self.hidden_objects)}."
 
-    def to_dict(self, encode_map: Callable[[np.ndarray], object] = _nested_lists) -> JSON:
-        picture = self.picture
+    def to_dict(self, encode_map: Callable[[np.ndarray], object] | None = None) -> JSON:
+        picture, encode_map = self.picture, encode_map or (lambda heatmap: heatmap.astype(float).round(7).tolist())
         about = {"file": picture.name, "caption": self.caption, "notes": picture.notes, "covered": picture.covers}
         fields = about | {"width": picture.width, "height": picture.height} | vars(self)
         fields["objects"] = [found.to_dict() for found in self.objects]

@@ -15,13 +15,12 @@ from rsic_core.files import JSON, json_line
 from rsic_core.geojson import feature_collection, features
 from rsic_core.imagery import Raster
 from rsic_core.imagery.picture import Window, nothing_to_describe
-from rsic_core.imagery.tiles import with_margin
-from rsic_core.merging import Sighting, merge_sightings, moved
 from rsic_core.models.cores import in_parallel
 from rsic_core.models.detector import Detector
 from rsic_core.models.features import FeatureExtractor
 from rsic_core.models.objects import DetectedObject, ranked
 from rsic_core.records import Observation, Source, Tile
+from rsic_core.tiles import Sighting, merge_sightings, moved, with_margin
 
 _LEAST_COVERAGE = 0.1
 _LEAST_INSIDE = 0.2  # of an object, for a tile's caption to be told of it

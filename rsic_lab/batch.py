@@ -18,7 +18,7 @@ from rsic_core.models.search import SearchOptions
 from rsic_core.records import Observation, Tile
 from rsic_core.scene import Scene
 from rsic_lab.listing import visible_files
-from rsic_lab.result_json import geojson_pieces, json_pieces, read_pieces, read_stored, write_pieces
+from rsic_lab.result_json import geojson_pieces, json_pieces, read_pieces, read_stored, temporary_space, write_pieces
 from rsic_lab.tiling import scene_if_tiled
 
 _LONGEST_NAME = 200  # bytes of a picture's name that a result's name keeps
@@ -140,7 +140,7 @@ class Job:
         bar = tqdm(total=len(scene.grid), desc=path.name, unit="tile", leave=False, disable=None)
         with scene.raster:
             try:
-                with bar:
+                with bar, temporary_space():
                     for tiles in scene.scan():
                         bar.update(len(tiles))
             except InputError as error:

@@ -4,7 +4,7 @@ import mmap
 import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import batched
@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from rsic_core.errors import InputError
 from rsic_core.explanation import Explanation
 from rsic_core.files import JSON, atomic, json_line
 from rsic_core.geojson import feature_collection, features
@@ -71,6 +72,14 @@ def read_stored(path: Path) -> Stored | None:
         return None
 
 
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise InputError(f"A scene's objects do not fit in the temporary folder ({error}): set TMPDIR.") from error
+
+
 def _pieces(head: JSON, items: Iterable[JSON]) -> Iterator[str]:
     """`head` ends with an empty list, which gets the items."""
     yield json_line(head).removesuffix(_END)
@@ -84,7 +93,7 @@ def _ranked(result: Explanation | Scene) -> Iterator[DetectedObject]:
     if not isinstance(result, Scene):
         yield from result.objects
         return
-    with closing(sqlite3.connect("")) as database:
+    with temporary_space(), closing(sqlite3.connect("")) as database:
         database.execute("CREATE TABLE objects (importance, pickled)")
         rows = ((found.importance, pickle.dumps(found)) for found in result.each_object())
         database.executemany("INSERT INTO objects VALUES (?, ?)", rows)

@@ -2,8 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -54,15 +53,6 @@ class Picture:
 
     def resized(self, width: int, height: int) -> np.ndarray:
         return np.asarray(Image.fromarray(self.pixels).resize((width, height), Image.Resampling.BICUBIC))
-
-    def covered(self, boxes: Iterable[Box]) -> Picture:
-        """A copy with the boxes painted grey."""
-        pixels, boxes = self.pixels.copy(), tuple(boxes)
-        scale = np.array([pixels.shape[1] / self.width, pixels.shape[0] / self.height] * 2)
-        for box in boxes:
-            x0, y0, x1, y1 = (np.array(box) * scale).round().clip(0).astype(int)
-            pixels[y0:y1, x0:x1] = GREY
-        return replace(self, pixels=pixels, covers=self.covers + boxes)
 
     def to_jpeg(self, max_side: int = 1024) -> bytes:
         image = Image.fromarray(self.pixels)

@@ -3,7 +3,6 @@
 import base64
 import html
 import json
-import re
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -33,11 +32,10 @@ def style() -> str:
 @cache
 def import_map() -> str:
     """The viewer's modules as data addresses. Those have no folder, so "./dom.js" is imported as "#viewer/dom.js"."""
-    modules = {path.name: re.sub(r'from "\./', 'from "#viewer/', read_text(path)) for path in STATIC.glob("*.js")}
-    imports = {
-        f"#viewer/{name}": "data:text/javascript;base64," + base64.b64encode(source.encode()).decode()
-        for name, source in sorted(modules.items())
-    }
+    imports = {}
+    for path in sorted(STATIC.glob("*.js")):
+        source = read_text(path).replace('from "./', 'from "#viewer/')
+        imports[f"#viewer/{path.name}"] = "data:text/javascript;base64," + base64.b64encode(source.encode()).decode()
     return json.dumps({"imports": imports})
 
 

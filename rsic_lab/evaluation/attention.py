@@ -13,6 +13,7 @@ from rsic_core.imagery import read_picture
 from rsic_core.models.cores import in_parallel
 from rsic_core.models.objects import class_name
 from rsic_core.text import OBJECT_OF_NOUN
+from rsic_lab.covering import with_covers
 from rsic_lab.datasets.boxes import BoxSet
 from rsic_lab.evaluation.intervals import Interval, interval
 
@@ -97,7 +98,7 @@ def deletion_falls(captioner: Captioner, result: Explanation, index: int, random
     attended.flat[np.argsort(-word.heatmap, axis=None)[: round(COVERED_SHARE * grid * grid)]] = True
     cell, falls = np.tile(result.picture.size, 2) / grid, []
     for mask in (attended, np.roll(attended, random.integers(grid, size=2).tolist(), (0, 1))):
-        covered = result.picture.covered(tuple(cell * (x, y, x + 1, y + 1)) for y, x in np.argwhere(mask))
+        covered = with_covers(result.picture, (tuple(cell * (x, y, x + 1, y + 1)) for y, x in np.argwhere(mask)))
         sentence = " ".join(earlier.text for earlier in result.words[: index + 1])
         again = captioner.explain(covered, sentence, **{name: getattr(result.options, name) for name in _KEPT})
         falls.append(word.probability - again.words[index].probability)

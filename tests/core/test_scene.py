@@ -1,4 +1,5 @@
 import json
+import sqlite3
 import sys
 from dataclasses import replace
 
@@ -11,8 +12,8 @@ from planted import Planted, white_rectangles
 
 from rsic_core import InputError
 from rsic_core.imagery import Raster
-from rsic_core.imagery.tiles import tile_grid, tile_size_for
 from rsic_core.models.objects import DetectedObject
+from rsic_core.tiles import tile_grid, tile_size_for
 from rsic_lab.batch import Job
 
 
@@ -152,3 +153,12 @@ def test_a_scenes_objects_are_not_held_while_it_is_scanned_and_written(tiny, tmp
     importances = [found["importance"] for found in json.loads("".join(written.json))["objects"]]
     assert (len(importances), importances) == (3600, sorted(importances, reverse=True))
     assert max(alive) - alive[0] < 1200
+
+
+def test_a_full_temporary_folder_is_named(planted, tmp_path, monkeypatch):
+    def nearly_full(*arguments, connect=sqlite3.connect, **options):
+        return connect(*arguments, **options).execute("PRAGMA max_page_count = 1").connection
+
+    monkeypatch.setattr(sqlite3, "connect", nearly_full)
+    (failure,) = Job(planted, planted.options(), tile_size=64).run([write_tiff(tmp_path / "a.tif", noise())])
+    assert "temporary folder (database or disk is full)" in failure.error

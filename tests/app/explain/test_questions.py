@@ -24,6 +24,7 @@ from fixtures import EXAMPLES
 from playwright.sync_api import expect
 
 from rsic_core.imagery import read_picture
+from rsic_lab.covering import with_covers
 
 
 def take_another_first_word(page):
@@ -204,7 +205,7 @@ def test_random_changes_with_late_and_lost_answers_add_up_to_one_direct_call(pag
         )
         options = search | ({"beam_size": None} if "text" in given else {})
         expected = direct.explain(
-            whole.covered(map(tuple, saved["covered"])), hidden_objects=hidden, **given, **options
+            with_covers(whole, map(tuple, saved["covered"])), hidden_objects=hidden, **given, **options
         )
         assert saved | {"detector": None} == json.loads(expected.to_json()) | {"detector": None}
         expect(words(page)).to_have_text([word.text for word in expected.words])

@@ -13,6 +13,7 @@ from planted import TANKS, Planted, three_tanks
 from rsic_core import InputError
 from rsic_core.records import Source
 from rsic_core.viewer.figures import Sheet
+from rsic_lab.covering import with_covers
 
 
 def looking(part, cell, on_boxes):
@@ -99,7 +100,7 @@ def test_a_figure_fits_its_columns_and_embeds_truetype_however_it_is_saved(resul
 @pytest.mark.parametrize("kind", ["png", "gif"])
 def test_an_export_says_what_was_asked_and_of_whom(tiny, frames, kind):
     planted = replace(tiny, detector=Planted(three_tanks))
-    picture = planted.observe(noise()).picture.covered([(0, 0, 9, 9)])
+    picture = with_covers(planted.observe(noise()).picture, [(0, 0, 9, 9)])
     typed = replace(planted.explain(picture, "two cafés", hidden_objects=[1]), cautions=["It costs $1 or $^."])
     forced = replace(planted.explain(picture, prefix="près", beam_size=2), model=Source("other", ""))
     with warnings.catch_warnings(action="error"):  # matplotlib warns of a letter that its font lacks
