@@ -77,7 +77,7 @@ def _print_summary(metrics: Metrics) -> None:
     for name, (low, high) in metrics.intervals.items():
         line = f"{name:8} {metrics.scores[name]:.3f}  ({low:.3f} to {high:.3f})"
         if metrics.against and (pair := metrics.against.differences.get(name)):
-            paired = f"{pair.difference:+.3f} ({pair.interval[0]:+.3f} to {pair.interval[1]:+.3f}, p = {pair.p:.3f})"
+            paired = f"{pair.difference:+.3f} ({pair.interval[0]:+.3f} to {pair.interval[1]:+.3f}, {pair.significance})"
             line += f"  minus {metrics.systems[1]}: {paired}"
         print(line)
     for name, reason in metrics.missing.items() if metrics.cider_corpus else ():

@@ -12,7 +12,7 @@ COMMON = (
     *("airport", "baseball field", "beach", "bridge", "church", "commercial area", "desert", "farmland", "forest"),
     *("golf course", "harbor", "industrial area", "intersection", "island", "lake", "mountain", "overpass", "park"),
     *("parking lot", "railway station", "residential", "river", "school", "stadium", "storage tanks", "tennis court"),
-    "wetland",
+    *("wetland", "airplane", "mobile home park"),
 )
 _HOMES = "residen|house|villa"
 _SPORT = "playground|football|soccer|basketball|tennis|baseball|stadium|track"

@@ -56,6 +56,8 @@ class CaptionSet:
         if self.samples and not self.has_references:
             return f"{self.name}: {len(self.samples):,} pictures with no references"
         lines = [f"{self.name}: " + ", ".join(f"{len(self.split(split))} {split}" for split in SPLITS)]
+        if self.held_out:
+            lines[0] += " (it names no splits, so training holds out a tenth)"
         if self.read_from:
             count = sum(len(sample.captions) for sample in self.samples)
             lines.append(f"  {len(self.samples):,} pictures and {count:,} captions from {self.read_from}")
@@ -71,6 +73,16 @@ def spread[T](samples: Sequence[T], count: int) -> list[T]:
     return [samples[index * (len(samples) - 1) // max(1, count - 1)] for index in range(count)]
 
 
+def one_line(caption: str) -> str:
+    """Half an emoji, which a JSON file can hold and no other, is dropped."""
+    return " ".join(caption.encode(errors="ignore").decode().split())
+
+
+def printable(name: str) -> str:
+    """Bytes of a file's name that are not UTF-8 are spelt out."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def name_some(names: Iterable[str], most: int = 20) -> str:
     unique = list(dict.fromkeys(names))
     return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
@@ -83,6 +95,8 @@ def load_captions(source: str | os.PathLike[str], hold_out: bool = True, others:
     The files in `others` are not taken for a folder's captions.
     """
     path = Path(source)
+    if path.is_file() and path.suffix.lower() in PICTURES:
+        raise InputError(f"{path.name} is one picture: give the folder that holds it.")
     if path.exists():
         root, files = (path, caption_files(path, others)) if path.is_dir() else (path.parent, [path])
         records = [record for file in files for record in read_records(file, root)] if files else sidecar_records(root)
@@ -107,7 +121,8 @@ def load_pictures(folder: Path) -> CaptionSet:
     """A folder's pictures with no references. The folder that holds each is taken for its scene class."""
     root, samples = folder.resolve(), []
     for path in pictures_in(root):
-        name, folders = path.relative_to(root).as_posix(), path.relative_to(root).parent.parts
+        name = printable(path.relative_to(root).as_posix())
+        folders = name.split("/")[:-1]
         split = split_in(folders)
         scene = folders[-1] if folders and not split_in(folders[-1:]) else ""
         samples.append(Sample(name, name, path, (), _SPLIT_NAMES.get(split, split) or "train", scene))
@@ -131,8 +146,8 @@ def _join(root: Path, records: list[Record], hold_out: bool) -> CaptionSet:
         if (name := index.find(record.file) or stems.get(stem_key(record.file))) is None:
             absent[record.file] = Sample(record.id, record.file, root / record.file, (), split, record.scene)
             continue
-        path = files[name]
-        captions = tuple(" ".join(caption.split()) for caption in record.captions if tokenize(caption))
+        path, name = files[name], printable(name)
+        captions = tuple(one_line(caption) for caption in record.captions if tokenize(caption))
         empty += [name] * (max(1, len(record.captions)) - len(captions))
         known = samples.get(path) or Sample(record.id or name, name, path, (), split, record.scene)
         if split and known.split and known.split != split:

@@ -1,6 +1,7 @@
 """What a sentence says, apart from how it is worded: its telling words and its numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
@@ -13,7 +14,7 @@ _FUNCTION_WORDS = """a an the this that these those it its there here they them 
     across near next nearby beside besides around between some several many much lot lots few very other another each
     all both piece pieces kind number area areas picture image photo scene view aerial satellite show shows shown see
     seen go goes lie lies sit sits stand stands located situated arranged scattered distributed surrounded surrounding
-    includes including contains containing composed consists side sides"""
+    includes including contains containing composed consists side sides not"""
 _TEENS = "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"
 _NUMBERS = {word: value for value, word in enumerate([*NUMERALS, *_TEENS.split()], 1)} | {"a": 1, "an": 1}
 _IGNORED = {*_FUNCTION_WORDS.split(), *_NUMBERS}
@@ -55,3 +56,14 @@ def _counts(sentence: str) -> Iterator[tuple[str, int]]:
 
 def _continues(word: str) -> bool:
     return word not in BREAKS and word not in VAGUE and word not in _IGNORED
+
+
+def telling_reference(references: Sequence[str], caption: str, subject: str = "") -> str:
+    """The one to show beside a caption: it has the stem `subject`, disputes a count, or is the most typical."""
+    usual = Counter(word for text in references for word in content_words(text))
+
+    def merit(text: str) -> tuple[bool, bool, int]:
+        words = content_words(text)
+        return subject in words, not all(checked_counts(caption, [text]).values()), sum(usual[w] - 1 for w in words)
+
+    return max(references, key=merit)

@@ -14,6 +14,7 @@ from rsic_core.imagery import read_picture
 from rsic_core.models.cores import in_batches
 from rsic_core.records import Observation
 from rsic_lab.datasets import Sample
+from rsic_lab.datasets.captions import printable
 from rsic_lab.evaluation.attention import deletion_falls, object_words
 from rsic_lab.evaluation.results import PictureResult, read_references
 from rsic_lab.evaluation.scores import Cider
@@ -21,6 +22,7 @@ from rsic_lab.evaluation.steps import StepStatistics
 from rsic_lab.evaluation.suspicion import Suspicion
 from rsic_lab.evaluation.systems import Model, Predictions, System
 from rsic_lab.matching import Matcher
+from rsic_lab.scene_names import COMMON
 
 _DELETION_PICTURES = 300  # evenly spread; each object word costs two more runs of everything
 
@@ -31,6 +33,7 @@ class Outcome:
     result: PictureResult
     plain_caption: str  # with no wording asked for
     has_boxes: bool = False
+    looks_like: str = ""  # to the matcher, if the picture has no references
 
 
 @dataclass
@@ -75,7 +78,7 @@ class Examiner:
         examined = tqdm(in_batches(self._examine, range(count)), "captions", count, disable=None)
         for sample, one in zip(self.samples, examined, strict=True):
             if isinstance(one, InputError):
-                found.unreadable[sample.name] = str(one)
+                found.unreadable[sample.name] = printable(str(one))
                 continue
             results.write(json_line(vars(one.outcome.result)) + "\n")
             found.outcomes.append(replace(one.outcome, result=replace(one.outcome.result, explanation=None)))
@@ -149,7 +152,10 @@ class Examiner:
         if theirs is not None:
             score = self.cider.for_picture([theirs], opened.sample.captions)[0] if self.cider else None
             result = replace(result, other_caption=theirs, other_score=score, other_fit=self._fit(opened, theirs))
-        return replace(examined, outcome=replace(examined.outcome, result=result))
+        look = (
+            "" if opened.sample.captions or not self.matcher else max(COMMON, key=lambda s: self._fit(opened, s) or 0)
+        )
+        return replace(examined, outcome=replace(examined.outcome, result=result, looks_like=look))
 
     def _fit(self, opened: _Opened, caption: str) -> float | None:
         if not self.matcher or opened.embedding is None:

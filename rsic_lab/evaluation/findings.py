@@ -11,13 +11,14 @@ from rsic_lab.evaluation.content import checked_counts, content_words
 from rsic_lab.evaluation.intervals import Rate, wilson
 from rsic_lab.evaluation.scenes import AGREED, Scenes
 from rsic_lab.matching import POOR_FIT
+from rsic_lab.scene_names import COMMON, scenes_named
 
 type Kind = Literal["scene", "count", "missed", "invented", "fit"]
 
 _LEAST_PICTURES = 3
 _LEAST_SHARE = 0.01  # of all pictures, for a word
 _WITHOUT_WRITERS = 0.1
-_POOR_FITS = 0.3  # right captions of the hardest scenes come near it
+_POOR_FITS = 0.25  # right captions of the scenes that the matcher knows least come near it
 _SAME_PICTURES = 0.8
 _HEADLINE = 8
 
@@ -29,7 +30,15 @@ class Finding:
     rate: Rate  # among the pictures where the fault could occur
     writers: float | None  # the same rate for one reference against the others
     pictures: list[str]
+    subject: str = ""  # the scene, or the word's stem
     part_of: str | None = None  # the title of a finding on the same pictures, under which this one is shown
+
+
+class Match(NamedTuple):
+    """What the picture-text model makes of a picture."""
+
+    fit: float  # of its caption
+    scene: str  # the common one that fits it best
 
 
 class _Fault(NamedTuple):
@@ -48,7 +57,8 @@ class _Fault(NamedTuple):
                 nouns = OBJECT_NOUNS.get(self.subject)
                 return f"The count of “{self.subject if nouns and len(nouns) == 1 else word}” is wrong"
             case "fit":
-                return f"Captions that say “{word}” do not fit their pictures"
+                look = f", mostly of what looks like {self.instead}" if self.instead else ""
+                return f"“{self.subject if self.subject in COMMON else word}” is said where it does not fit{look}"
             case _:
                 return f"“{word}” is {self.kind}"
 
@@ -64,9 +74,8 @@ class _Tally:
 
     def add(self, picture: str, caption: str, references: Sequence[str], scene: str, scenes: Scenes) -> None:
         said, theirs = content_words(caption), Counter(word for text in references for word in content_words(text))
-        chances = {
-            _Fault("missed", word): word not in said for word in theirs if theirs[word] >= AGREED * len(references)
-        }
+        agreed = (word for word, count in theirs.items() if count >= AGREED * len(references))
+        chances = {_Fault("missed", word): word not in said for word in agreed}
         if counts := checked_counts(caption, references):
             chances |= {_Fault("count", noun): not agrees for noun, agrees in counts.items()}
             chances[_Fault("count", "")] = not all(counts.values())
@@ -84,8 +93,8 @@ class _Tally:
                 self.made[fault].append(picture)
 
     def add_fit(self, picture: str, caption: str, fit: float) -> None:
-        for word in content_words(caption):
-            self.chances[fault := _Fault("fit", word)] += 1
+        for subject in sorted(scenes_named(caption, COMMON) or content_words(caption)):
+            self.chances[fault := _Fault("fit", subject)] += 1
             if fit < POOR_FIT:
                 self.made[fault].append(picture)
 
@@ -95,26 +104,33 @@ class _Tally:
 
 
 def findings(
-    samples: Sequence[Sample], captions: Sequence[str], scenes: Scenes, fits: Sequence[float] = ()
+    samples: Sequence[Sample], captions: Sequence[str], scenes: Scenes, matches: Mapping[str, Match] | None = None
 ) -> list[Finding]:
-    """The commonest first. For pictures with no references, their captions' fits stand in."""
+    """The commonest first. For pictures with no references, the matcher's view of each, by name, stands in."""
     system, writers = _Tally(), _Tally()
-    for position, (sample, caption) in enumerate(zip(samples, captions, strict=True)):
+    for sample, caption in zip(samples, captions, strict=True):
         if not tokenize(caption):  # blank captions are reported as such
             continue
         scene, distinct = scenes.shown(sample), list(dict.fromkeys(sample.captions))
         system.add(sample.name, caption, sample.captions, scene, scenes)
-        if fits and not distinct:
-            system.add_fit(sample.name, caption, fits[position])
+        if matches and not distinct:
+            system.add_fit(sample.name, caption, matches[sample.name].fit)
         for own in distinct if len(distinct) > 1 else ():
             writers.add(sample.name, own, [text for text in distinct if text != own], scene, scenes)
     written, found = _usual_forms([*captions, *(text for sample in samples for text in sample.captions)]), []
     for fault, pictures in system.made.items():
         rate, usual = system.rate(fault), writers.rate(fault)
         ordinary = usual.interval[1] if usual else _rate_to_beat(fault, system)
-        if rate and _stands_out(fault.kind, rate, ordinary, len(samples)):
-            found.append(Finding(fault.kind, fault.title(written), rate, usual.share if usual else None, pictures))
+        if rate and _stands_out(fault, rate, ordinary, len(samples)):
+            told = fault._replace(instead=_look_of(pictures, matches)) if matches and fault.kind == "fit" else fault
+            share = usual.share if usual else None
+            found.append(Finding(fault.kind, told.title(written), rate, share, pictures, fault.subject))
     return sorted(_grouped(found), key=lambda finding: -finding.rate.count)
+
+
+def _look_of(pictures: Sequence[str], matches: Mapping[str, Match]) -> str:
+    ((scene, count),) = Counter(matches[name].scene for name in pictures).most_common(1)
+    return scene if count > len(pictures) / 2 else ""
 
 
 def headline(found: Iterable[Finding]) -> list[Finding]:
@@ -133,10 +149,10 @@ def _rate_to_beat(fault: _Fault, system: _Tally) -> float:
     return _POOR_FITS if fault.kind == "fit" else _WITHOUT_WRITERS
 
 
-def _stands_out(kind: Kind, rate: Rate, ordinary: float, pictures: int) -> bool:
+def _stands_out(fault: _Fault, rate: Rate, ordinary: float, pictures: int) -> bool:
     if rate.count < _LEAST_PICTURES:
         return False
-    if kind in ("scene", "count"):
+    if fault.kind in ("scene", "count") or (fault.kind == "fit" and fault.subject in COMMON):
         return rate.interval[0] > ordinary
     # Hundreds of words are tried, so a word must be clearer: its 99% interval counts.
     return rate.count >= _LEAST_SHARE * pictures and wilson(rate.count, rate.among, z=2.58)[0] > ordinary
@@ -151,7 +167,7 @@ def _usual_forms(sentences: Iterable[str]) -> dict[str, str]:
 def _grouped(found: Sequence[Finding]) -> Iterator[Finding]:
     """One mistake shows in several ways: a wrong scene is also a missed and an invented word."""
     leaders_of: dict[str, list[Finding]] = defaultdict(list)  # by picture
-    for one in sorted(found, key=lambda one: (one.kind != "scene", -one.rate.count * one.rate.share)):
+    for one in sorted(found, key=lambda one: (one.kind != "scene", not _is_thing(one), -one.rate.count)):
         leaders = {leader.title: leader for name in one.pictures for leader in leaders_of[name]}
         shared = Counter(leader.title for name in one.pictures for leader in leaders_of[name])
         whole = next((title for title, count in shared.most_common() if _explains(leaders[title], one, count)), None)
@@ -160,7 +176,12 @@ def _grouped(found: Sequence[Finding]) -> Iterator[Finding]:
         yield replace(one, part_of=whole)
 
 
+def _is_thing(finding: Finding) -> bool:
+    """Of "banks" and "river", the second says more."""
+    return finding.subject in OBJECT_NOUNS or bool(scenes_named(finding.subject, COMMON))
+
+
 def _explains(leader: Finding, other: Finding, shared: int) -> bool:
-    """A scene's or a fit's finding explains what lies within it, and any other only what has the same pictures."""
-    compared = other.rate.count if leader.kind in ("scene", "fit") else max(leader.rate.count, other.rate.count)
+    """A scene's finding explains what lies within it, and any other only what has the same pictures."""
+    compared = other.rate.count if leader.kind == "scene" else max(leader.rate.count, other.rate.count)
     return shared >= _SAME_PICTURES * compared

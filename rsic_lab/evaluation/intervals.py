@@ -68,6 +68,11 @@ class Difference:
         beyond = int(min((resampled <= 0).sum(), (resampled >= 0).sum()))
         return cls(theirs, mine - theirs, _middle(resampled), min(1.0, 2 * (beyond + 1) / (_RESAMPLES + 1)))
 
+    @property
+    def significance(self) -> str:
+        """The resamplings cannot show a p below 0.001."""
+        return "p < 0.001" if self.p < 0.001 else f"p = {self.p:.3f}"
+
 
 @dataclass(frozen=True)
 class Scored:

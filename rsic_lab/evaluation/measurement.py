@@ -14,7 +14,7 @@ from rsic_lab.evaluation.comparison import Comparison, wins_and_losses
 from rsic_lab.evaluation.counting import counting
 from rsic_lab.evaluation.detection import detection_scores
 from rsic_lab.evaluation.examination import Examination, Outcome
-from rsic_lab.evaluation.findings import findings
+from rsic_lab.evaluation.findings import Match, findings
 from rsic_lab.evaluation.intervals import FIT, NAMES, Rate, Scored
 from rsic_lab.evaluation.java_scores import JAVA_NAMES, JavaScores
 from rsic_lab.evaluation.loss import loss_split
@@ -58,6 +58,7 @@ class Measurement:
         captions, fits = [one.caption for one in results], [one.fit for one in results if one.fit is not None]
         mine, cider, scenes = self._side(results, captions, fits), chosen.cider, Scenes.of(chosen.data.samples)
         classes = by_scene(results)
+        matches = {o.sample.name: Match(o.result.fit, o.looks_like) for o in outcomes if o.result.fit is not None}
         captioner = system.captioner if isinstance(system, Model) else None
         train = chosen.data.split("train") if chosen.split in ("val", "test") else []
         boxed = [one.has_boxes for one in outcomes if system.detector and one.sample.scene.lower() in WILD]
@@ -86,7 +87,7 @@ class Measurement:
             boxes_in_wild_scenes=Rate.of(boxed) if boxed else None,
             slice=str(self.wanted),
             search=system.search,
-            findings=findings(samples, captions, scenes, fits),
+            findings=findings(samples, captions, scenes, matches),
             loss=loss_split(samples, captions, cider, scenes) if cider else None,
             by_scene={s: {"pictures": len(own), **mine.scored.only(own).scores()} for s, own in classes.items()},
             mistakes=Mistakes.of(samples, captions) if cider else None,

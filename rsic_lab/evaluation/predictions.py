@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rsic_core.errors import InputError
 from rsic_lab.datasets import Sample
-from rsic_lab.datasets.captions import by_stem, name_some, stem_key
+from rsic_lab.datasets.captions import by_stem, name_some, one_line, stem_key
 from rsic_lab.datasets.tables import FILE, IDS, SUFFIXES, Row, caption_columns, table_rows
 from rsic_lab.listing import PathIndex
 
@@ -89,7 +89,7 @@ def _prediction(row: Row, key: str) -> Prediction:
     columns = caption_columns((header for header, _ in row.cells), _SAID)
     match [value for header, value in row.cells if header in columns]:
         case [str(caption)] | [[str(caption)]] | [[{"generated_text": str(caption)}]]:
-            return Prediction(" ".join(caption.split()), _confidence(row), columns[0])
+            return Prediction(one_line(caption), _confidence(row), columns[0])
     raise InputError(f"{row.where} needs one caption, as text, for the picture {key}.")
 
 

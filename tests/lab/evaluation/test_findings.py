@@ -8,7 +8,8 @@ import pytest
 
 from rsic_lab.counts import NUMERALS
 from rsic_lab.datasets import Sample
-from rsic_lab.evaluation.findings import findings, headline
+from rsic_lab.evaluation.content import telling_reference
+from rsic_lab.evaluation.findings import Match, findings, headline
 from rsic_lab.evaluation.loss import loss_split
 from rsic_lab.evaluation.scenes import Scenes
 from rsic_lab.evaluation.scores import Cider
@@ -119,3 +120,18 @@ def test_a_wrong_scene_object_or_count_is_a_loss_of_content(change):
 
 def test_a_paraphrase_is_a_loss_of_wording():
     assert loss_of(*case(0, lambda said: "we see " + said.replace("boats float", "ships are moored"))).content == 0
+
+
+def test_with_no_references_a_scene_that_fits_poorly_is_named_with_what_the_pictures_look_like():
+    samples, captions = case(0, lambda caption: caption.replace("harbor", "golf course"))
+    pairs = zip(samples, captions, strict=True)
+    matches = {one.name: Match(0 if "golf" in said else 0.2, one.scene) for one, said in pairs}
+    bare = [replace(sample, captions=(), scene="") for sample in samples]
+    (finding,) = findings(bare, captions, Scenes.of(bare), matches)
+    assert finding.title == "“golf course” is said where it does not fit, mostly of what looks like harbor"
+
+
+def test_the_reference_that_is_shown_bears_on_the_finding():
+    references = ["nice", "some ponds in a park", "a park with three ponds", "a park near buildings"]
+    assert telling_reference(references, "two ponds") == references[2]
+    assert telling_reference(references, "two ponds", "building") == references[3]

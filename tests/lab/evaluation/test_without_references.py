@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 from fixtures import COLOURS, colour_set
@@ -49,7 +50,7 @@ def test_a_word_that_does_not_fit_is_a_finding_and_right_captions_have_none(pict
     wrong = said(tmp_path / "wrong.jsonl", [{"red": "green", "green": "blue"}.get(colour, colour) for colour in TRUE])
     assert Evaluation(pictures, tmp_path / "clean", model=right, fit=True).run().findings == []
     results = Evaluation(pictures, tmp_path / "out", model=wrong, against=right, fit=True).run()
-    found = {row.title: row for row in results.findings}["Captions that say “green” do not fit their pictures"]
+    (found,) = (row for row in results.findings if row.title.startswith("“green” is said where it does not fit"))
     assert set(found.pictures) == {f"{n}.png" for n in range(0, 30, 3)}
     (difference,) = results.differences
     assert (difference.metric, difference.high < 0) == ("fit", True)
@@ -75,3 +76,12 @@ def test_a_model_is_explained_and_compared_with_a_file(pictures, tiny_model, tmp
     assert [row["other_caption"] for row in rows] == [f"a {TRUE[int(row['name'][:-4])]} field" for row in rows]
     assert all(row["explanation"]["words"] and row["other_fit"] > 0.5 for row in rows)
     assert [row.system for row in results.scores] == ["tiny", "said.jsonl"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_text_and_half_an_emoji_stop_nothing(pictures, tiny_model, tmp_path):
+    (pictures / "0.png").copy(pictures / "caf\udce9.png")
+    theirs = said(tmp_path / "said.jsonl", ["red \ud83d"])
+    assert Evaluation(pictures, tmp_path / "a", model=theirs).run().pictures[0].caption == "a red field"
+    metrics = Evaluation(pictures, tmp_path / "b", model=tiny_model, limit=2).run().metrics
+    assert (metrics.pictures, list(metrics.unreadable)) == (1, [r"caf\udce9.png"])
