@@ -40,7 +40,7 @@ class Georeference:
         except CPLE_BaseError:  # one such point fails the whole call
             halves = np.array_split(points, 2)
             return np.vstack([self.to_wgs84(half) for half in halves]) if len(points) > 1 else np.full((1, 2), np.nan)
-        return np.where(np.isfinite(places), places, np.nan)
+        return np.where(abs(places[:, 1:]) < 92, places.clip((-np.inf, -90), (np.inf, 90)), np.nan)
 
     def rings(self, corners: np.ndarray) -> list[list[list[float]] | None]:
         """Of (shapes, 4, 2): closed, anticlockwise, and in one piece at the antimeridian. None if off the Earth."""
@@ -48,7 +48,9 @@ class Georeference:
         path = corners[:, :, None] + (np.roll(corners, -1, 1) - corners)[:, :, None] * np.arange(4)[:, None] / 4
         places = self.to_wgs84(path.reshape(-1, 2)).reshape(len(corners), -1, 2)
         longitudes = np.unwrap(places[..., 0], period=360)
-        places[..., 0] = longitudes - 360 * np.floor((longitudes.mean(1, keepdims=True) + 180) / 360)
+        middle, all_round = longitudes.mean(1), np.ptp(longitudes, 1) >= 360
+        places[..., 0] = longitudes - np.where(all_round, middle, 360 * ((middle + 180) // 360))[:, None]
+        places[abs(longitudes[:, -1] - longitudes[:, 0]) > 180] = np.nan  # it goes round a pole
         rings = places[:, [0, 4, 8, 12, 0]].round(8)
         clockwise = (np.diff(rings[..., 0]) * (rings[:, 1:, 1] + rings[:, :-1, 1])).sum(1) > 0
         rings[clockwise] = rings[clockwise, ::-1]

@@ -98,7 +98,12 @@ def tile_rings(captioner, path, crs, transform, tile_size):
 
 @pytest.mark.parametrize(
     ("west", "step", "span"),
-    [(241.7, 1 / 2560, (-118.3, -118.2)), (-180, 360 / 256, (-180, 180)), (179.9, 1 / 1280, (179.9, 180.1))],
+    [
+        (241.7, 1 / 2560, (-118.3, -118.2)),
+        (-180, 360 / 256, (-180, 180)),
+        (0, 360 / 256, (-180, 180)),
+        (179.9, 1 / 1280, (179.9, 180.1)),
+    ],
 )
 def test_longitudes_lie_on_the_map_and_a_polygon_keeps_its_width(planted, tmp_path, west, step, span):
     (ring,) = tile_rings(planted, tmp_path / "a.tif", "EPSG:4326", Affine(step, 0, west, 0, -step / 2, 45), 256)
@@ -112,6 +117,11 @@ def test_a_tile_with_a_corner_off_the_earth_has_no_geometry(planted, tmp_path, c
     transform = Affine(half / 128, 0, -half, 0, -half / 160, half / 2.5)
     rings = tile_rings(planted, tmp_path / "a.tif", crs, transform, 64)
     assert [ring is not None for ring in rings] == [False, True, True, False] * 2
+
+
+def test_a_tile_round_a_pole_has_no_geometry(planted, tmp_path):
+    rings = tile_rings(planted, tmp_path / "a.tif", "EPSG:3413", Affine(1000, 0, -64_000, 0, -1000, 64_000), 128)
+    assert [ring is None for ring in rings] == [True, False]
 
 
 def test_a_picture_described_whole_and_a_tile_have_geojson_in_the_scenes_place(planted, tmp_path):
@@ -129,7 +139,13 @@ def test_a_picture_described_whole_and_a_tile_have_geojson_in_the_scenes_place(p
 
 
 @pytest.mark.parametrize(
-    "place", [{}, {"crs": "EPSG:32633"}, {"crs": 'LOCAL_CS["site"]', "transform": Affine.scale(2)}]
+    "place",
+    [
+        {},
+        {"crs": "EPSG:32633"},
+        {"crs": 'LOCAL_CS["site"]', "transform": Affine.scale(2)},
+        {"crs": "EPSG:4326", "transform": Affine(1, 0, 5e5, 0, -1, 6e6)},
+    ],
 )
 def test_a_picture_with_no_place_on_earth_says_why_it_has_no_geojson(planted, tmp_path, place):
     path = write_tiff(tmp_path / "a.tif", noise(), **place)
