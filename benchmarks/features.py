@@ -103,8 +103,10 @@ def on_the_pages(inputs: Inputs, data: Path, page: Page) -> None:
             page.get_by_role("button", name="Download").click()
 
     def upload_for_review() -> None:
-        page.locator("#rsic input[type=file]").set_input_files(archive)
-        page.wait_for_function("document.querySelector('.form .verdicts')", timeout=0)
+        page.locator("#review-pictures input[type=file]").set_input_files(archive)
+        page.wait_for_selector("#review-pictures a[download]")
+        page.get_by_role("button", name="Add for review").click()
+        page.wait_for_selector(".verdicts button", timeout=0)
 
     archive = shutil.make_archive(str(data), "zip", data)
     with running_app() as (url, _):

@@ -73,11 +73,12 @@ def review_page(page: Page, folder: Path) -> None:
         times = []
         for number in range(1, 31):
             page.wait_for_timeout(200)
-            times.append(timed(page, lambda: page.keyboard.press("c"), ".form", f"item-{number}."))
+            times.append(timed(page, lambda: page.keyboard.press("c"), ".place", f"item-{number}."))
         print(f"verdict to next item: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
-        sort = timed(page, lambda: page.get_by_label("Order").select_option("score"), ".form", f"item-{ITEMS - 1}.")
+        page.get_by_label("Order").click()
+        sort = timed(page, page.get_by_role("option", name="worst score").click, ".place", f"item-{ITEMS - 1}.")
         print(f"sort: {sort:.0f} ms")
-        print(f"gallery: {timed(page, page.get_by_text('Gallery').click, '.gallery', 'item'):.0f} ms")
+        print(f"gallery: {timed(page, page.get_by_label('Gallery').click, '.review-sheet .gallery', 'item'):.0f} ms")
 
 
 def main() -> None:

@@ -10,13 +10,18 @@ from pathlib import Path
 from cachetools import TTLCache
 
 from rsic_app.guards import uploads_folder
-from rsic_app.page import Caller
+from rsic_app.visitors import Visitor
 from rsic_core.errors import InputError
 from rsic_lab.review.desk import Account, Desk, plain_name
 from rsic_lab.review.store import Store
 
 IDLE_SECONDS = 3600
 VISITORS = 200
+GUEST = "visitor"
+
+
+class NoTryOutError(InputError):
+    """This visitor of a public app has added nothing, or it has been erased."""
 
 
 class Desks:
@@ -34,22 +39,32 @@ class Desks:
             with self._lock:
                 self._try_outs.expire()
 
-    def __call__(self, caller: Caller) -> Desk:
-        if self.store is None:
-            return Desk(self._try_out(caller.key), "visitor", lead=True)
-        if not self.accounts:
-            return Desk(self.store, plain_name(caller.name), lead=True)
-        name = plain_name(caller.user or "")
-        if caller.name not in ("", name):
-            raise InputError(f"This page was opened by {caller.name}, and {name} has since signed in: reload it.")
-        return Desk(self.store, name, self.accounts[caller.user or ""].lead)
+    @property
+    def team(self) -> list[str]:
+        return [plain_name(name) for name in self.accounts]
 
-    def _try_out(self, key: str) -> Store:
+    def of(self, visitor: Visitor, name: str) -> Desk:
+        """`name` is whose page it is: one that was typed, or that of the person who was signed in when it opened."""
+        if self.store is None:
+            return Desk(self._try_out(visitor), GUEST, lead=True)
+        if not self.accounts:
+            return Desk(self.store, plain_name(name), lead=True)
+        if name != (signed_in := plain_name(visitor.user or "")):
+            raise InputError(f"This page was opened by {name}, and {signed_in} has since signed in: reload it.")
+        return Desk(self.store, name, self.accounts[visitor.user or ""].lead)
+
+    def admit(self, visitor: Visitor) -> None:
+        """In a public app, begin this visitor's try-out if they have none. One who only looks takes no place."""
         with self._lock:
-            if (store := self._try_outs.get(key)) is None:
+            if self.store is None and visitor.key not in self._try_outs:
                 if len(self._try_outs) == VISITORS:  # making room would destroy someone's work
                     raise InputError("The server has too many visitors: try again later.")
-                store = Store.open(folder := Path(tempfile.mkdtemp(dir=uploads_folder())))
+                self._try_outs[visitor.key] = store = Store.open(folder := Path(tempfile.mkdtemp(dir=uploads_folder())))
                 weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
-            self._try_outs[key] = store  # renews its time
+
+    def _try_out(self, visitor: Visitor) -> Store:
+        with self._lock:
+            if (store := self._try_outs.get(visitor.key)) is None:
+                raise NoTryOutError("Your try-out has been erased: it was idle for an hour, or the server restarted.")
+            self._try_outs[visitor.key] = store  # renews its time
             return store

@@ -25,7 +25,8 @@ from rsic_app.explain import ExplainPage
 from rsic_app.guards import Guard, uploads_folder
 from rsic_app.limits import PRIVATE, PUBLIC
 from rsic_app.registry import Registry
-from rsic_app.review import ReviewPage
+from rsic_app.review.page import ReviewPage
+from rsic_app.sign_in import EndedSignIn
 from rsic_app.workbench import Workbench
 from rsic_core.errors import InputError
 from rsic_core.files import read_text
@@ -75,7 +76,7 @@ class Server:
             add_api(bench)
         with app.route("Review", "/review"):
             add_navbar(signed_in=bool(accounts))
-            ReviewPage(bench, desks, tags).build()
+            ReviewPage.build(bench, desks, tags)
 
         gc.freeze()  # a full collection would walk Gradio's own objects, and stall every visitor for 0.1 s
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that uploads are removed
@@ -86,7 +87,7 @@ class Server:
             auth=log_in if accounts else None,
             max_file_size=bench.limits.upload_bytes,
             app_kwargs={
-                "middleware": [Middleware(Guard, bench.limits, local and not accounts)],
+                "middleware": [Middleware(Guard, bench.limits, local and not accounts), Middleware(EndedSignIn)],
                 "routes": module_routes(),
             },
             theme=theme(),

@@ -1,12 +1,13 @@
-"""Turns uploaded pictures, zips and references into a collection, a few pictures at a time."""
+"""Turns uploaded pictures, zips and references into a collection for each system whose captions are to be judged."""
 
 import os
 import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import batched
 from pathlib import Path
 
 from rsic_app.limits import Limits
@@ -15,83 +16,154 @@ from rsic_core.errors import InputError
 from rsic_core.hashing import file_hash, key_of
 from rsic_core.imagery import SUFFIXES
 from rsic_core.models.cores import in_parallel
+from rsic_core.text import tokenize
 from rsic_lab.datasets import Sample, load_captions
+from rsic_lab.datasets.captions import name_some
 from rsic_lab.datasets.layouts import sidecars_of
+from rsic_lab.evaluation.predictions import Prediction, is_predictions, read_predictions
 from rsic_lab.evaluation.results import PictureResult, read_references
 from rsic_lab.evaluation.scores import Cider
 from rsic_lab.evaluation.suspicion import Suspicion
 from rsic_lab.listing import is_hidden, pictures_in, visible_files
-from rsic_lab.review.items import add_item
+from rsic_lab.review.comparison import compare
+from rsic_lab.review.items import add_items, names_in
 from rsic_lab.review.store import Store
 
 _TABLES = (".csv", ".tsv", ".jsonl", ".json")
 _REFERENCES = (*_TABLES, ".txt")
+_BATCH = 8  # pictures, after which other visitors get the models
+MOST_SYSTEMS = 2
+
+
+@dataclass(frozen=True)
+class NamedFile:
+    name: str  # as it was on the visitor's disk
+    path: Path
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    files: Sequence[NamedFile]  # pictures, zips and references
+    predictions: Sequence[NamedFile] = ()
+    with_model: bool = True  # the app's own model captions the pictures
 
 
 @dataclass
-class Upload:
-    """Uploading the same files for the same model again continues the same collection."""
+class Receipt:
+    collection: int | None = None  # the one to open: the comparison, if there are two systems
+    read: list[str] = field(default_factory=list)  # sentences, as are the problems
+    problems: list[str] = field(default_factory=list)
 
-    scratch: tempfile.TemporaryDirectory[str]  # removed with this object
-    bench: Workbench
+
+@dataclass(frozen=True)
+class _System:
     name: str
-    key: str
+    identity: tuple[object, ...]
     samples: list[Sample]
-    cider: Cider | None
-    suspicion: Suspicion
-    problems: list[str]
-    collection: int | None = None
-    done: int = 0
+    results: Callable[[Sequence[Sample]], list[PictureResult | InputError]]
 
-    @classmethod
-    def of(cls, files: Sequence[Path], name: str, bench: Workbench, parent: Path | None = None) -> Upload:
-        scratch, captioner = tempfile.TemporaryDirectory(dir=parent), bench.registry.captioner()
-        _gather(files, folder := Path(scratch.name, "upload").resolve(), bench.limits)
-        samples, problems = _samples(folder, bench.limits)
-        contents = [(sample.name, file_hash(sample.path), sample.captions, sample.split) for sample in samples]
-        key = key_of(contents, captioner.model_source, captioner.detector_source)
+
+def add_upload(
+    store: Store, upload: Upload, bench: Workbench, parent: Path, report: Callable[[int, int], object]
+) -> Receipt:
+    """The same upload again continues the same collections. `report` is told how many of how many pictures are done."""
+    if not 1 <= len(upload.predictions) + upload.with_model <= MOST_SYSTEMS:
+        raise InputError("Choose one system's captions to review, or two to compare: files, or this app's model.")
+    with tempfile.TemporaryDirectory(dir=parent) as scratch:
+        _gather(upload.files, folder := Path(scratch, "upload").resolve(), bench.limits)
+        samples, receipt = _samples(folder, bench.limits)
         corpus = [sample.captions for sample in samples if sample.captions]
         cider = Cider.of(corpus) if len(corpus) > 1 else None
-        return cls(scratch, bench, name, key, samples, cider, Suspicion.of(corpus), problems)
-
-    def advance(self, store: Store, count: int = 4) -> None:
-        samples = self.samples[self.done : self.done + count]
-        for result in self.bench.scheduler.run(lambda: list(in_parallel(self._explain, samples)), wait=True):
-            if isinstance(result, InputError):
-                self.problems.append(str(result))
-            else:
-                self.collection = add_item(store, self.key, self.name, result)
-            self.done += 1
-
-    def _explain(self, sample: Sample) -> PictureResult | InputError:
-        captioner = self.bench.registry.captioner()
+        systems = [_from_file(file.path, samples, bench.limits, cider, receipt) for file in upload.predictions]
+        if upload.with_model:
+            systems.append(_from_model(bench, samples, cider, Suspicion.of(corpus)))
+        contents = [(sample.name, file_hash(sample.path), sample.captions, sample.split) for sample in samples]
+        added, done, total = [], 0, sum(len(system.samples) for system in systems)
+        for system in systems:
+            key = key_of(contents, *system.identity)
+            name = f"{system.name} on {upload.name}" if upload.predictions else upload.name
+            collection, present = names_in(store, key)
+            done += len(present)
+            for batch in batched((one for one in system.samples if one.name not in present), _BATCH, strict=False):
+                report(done, total)
+                results = system.results(batch)
+                receipt.problems += [str(result) for result in results if isinstance(result, InputError)]
+                if usable := [result for result in results if isinstance(result, PictureResult)]:
+                    collection = add_items(store, key, name, usable)
+                done += len(batch)
+            added += [collection] if collection else []
+    receipt.collection = added[0] if added else None
+    if len(added) == 2:
         try:
-            with self.bench.limits.open(sample.path) as raster:
+            receipt.collection = compare(store, added[0], added[1])
+        except InputError as error:
+            receipt.problems.append(str(error))
+    receipt.problems = list(dict.fromkeys(receipt.problems))
+    return receipt
+
+
+def _from_model(bench: Workbench, samples: list[Sample], cider: Cider | None, suspicion: Suspicion) -> _System:
+    captioner = bench.registry.captioner()
+
+    def explain(sample: Sample) -> PictureResult | InputError:
+        try:
+            with bench.limits.open(sample.path) as raster:
                 seen = captioner.observe(raster.read())
         except InputError as error:
             return error
-        suspicion = self.suspicion(read_references(captioner, seen, sample.captions))
-        return PictureResult.explained(sample, captioner.explain(seen), suspicion, self.cider)
+        readings = read_references(captioner, seen, sample.captions)
+        return PictureResult.explained(sample, captioner.explain(seen), suspicion(readings), cider)
+
+    def results(batch: Sequence[Sample]) -> list[PictureResult | InputError]:
+        return bench.scheduler.run(lambda: list(in_parallel(explain, batch)), wait=True)
+
+    return _System(captioner.model_source.name, (captioner.model_source, captioner.detector_source), samples, results)
 
 
-def _samples(folder: Path, limits: Limits) -> tuple[list[Sample], list[str]]:
-    """The pictures with their references, and a sentence for each reference that has no picture."""
+def _from_file(path: Path, samples: list[Sample], limits: Limits, cider: Cider | None, receipt: Receipt) -> _System:
+    if not is_predictions(path.name):
+        raise InputError(f"{path.name} is not a file of captions: give COCO JSON, JSONL, CSV or TSV.")
+    said = read_predictions(path, samples)
+    confident = sum(one.confidence is not None for one in said.values())
+    receipt.read.append(f"{path.name} has captions for {len(said):,} of them, {confident:,} with a confidence.")
+    left_out = [sample.name for sample in samples if sample not in said]
+    blank = [sample.name for sample, one in said.items() if not tokenize(one.caption)]
+    for names, fault in ((left_out, "has no caption for"), (blank, "has a blank caption for")):
+        if names:
+            receipt.problems.append(f"{path.name} {fault} {name_some(names, 5)}.")
+
+    def result(sample: Sample, prediction: Prediction) -> PictureResult | InputError:
+        try:
+            with limits.open(sample.path) as raster:
+                raster.read()
+        except InputError as error:
+            return error
+        return replace(PictureResult.of(sample, prediction.caption, cider), confidence=prediction.confidence)
+
+    covered = [sample for sample in samples if sample in said]
+    return _System(path.name, (file_hash(path),), covered, lambda batch: [result(one, said[one]) for one in batch])
+
+
+def _samples(folder: Path, limits: Limits) -> tuple[list[Sample], Receipt]:
+    """The pictures with their references, and what was found."""
     pictures = pictures_in(folder)
     if not 1 <= len(pictures) <= limits.files:
         raise InputError(f"Upload from 1 to {limits.files:,} pictures, not {len(pictures):,}.")
-    described, problems, files = {}, [], set(visible_files(folder))
+    described, problems, files, source = {}, [], set(visible_files(folder)), "no references"
     tables = [path for path in files if path.suffix.lower() in _TABLES]
     if tables or any(not files.isdisjoint(sidecars_of(picture)) for picture in pictures):
         root = Path(os.path.commonpath([path.parent for path in tables] or [folder]))
         captions = load_captions(root, hold_out=False)
         problems = [f"{name} has references but no picture." for name in captions.missing]
+        source = f"references for {len(captions.samples):,} from {captions.read_from}"
         described = {sample.path: sample for sample in (*captions.samples, *captions.uncaptioned)}
     names = {path: path.relative_to(folder).as_posix() for path in pictures}
     samples = [replace(described.get(path) or Sample(n, n, path, (), "train"), name=n) for path, n in names.items()]
-    return samples, problems
+    return samples, Receipt(read=[f"Pictures: {len(samples):,}, with {source}."], problems=problems)
 
 
-def _gather(files: Sequence[Path], folder: Path, limits: Limits) -> None:
+def _gather(files: Sequence[NamedFile], folder: Path, limits: Limits) -> None:
     """Copy the files and unpack the zips, within the limits taken together."""
     folder.mkdir()
     count = size = 0
@@ -114,13 +186,13 @@ def _gather(files: Sequence[Path], folder: Path, limits: Limits) -> None:
         return target
 
     for file in files:
-        if file.suffix.lower() != ".zip":
-            if file.suffix.lower() not in SUFFIXES + _REFERENCES:
+        if not file.name.lower().endswith(".zip"):
+            if not file.name.lower().endswith(SUFFIXES + _REFERENCES):
                 raise InputError(f"{file.name} is not a picture, a zip or a file of references.")
-            shutil.copyfile(file, create(place(file.name, file.stat().st_size)))
+            shutil.copyfile(file.path, create(place(file.name, file.path.stat().st_size)))
             continue
         try:
-            with zipfile.ZipFile(file) as archive:
+            with zipfile.ZipFile(file.path) as archive:
                 wanted = [entry for entry in archive.infolist() if _is_wanted(entry.filename)]
                 targets = [place(entry.filename, entry.file_size) for entry in wanted]  # refuses before it unpacks
                 for entry, target in zip(wanted, targets, strict=True):

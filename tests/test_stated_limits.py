@@ -13,7 +13,7 @@ from rsic_core import InputError
 from rsic_core.imagery import Raster
 from rsic_lab.datasets import Sample
 from rsic_lab.evaluation.results import PictureResult
-from rsic_lab.review.items import add_item
+from rsic_lab.review.items import add_items
 from rsic_lab.review.labels import Answer, read_tags, save_answer
 from rsic_lab.review.store import Store
 from rsic_lab.tiling import scene_if_tiled
@@ -60,6 +60,6 @@ def test_a_review(tmp_path):
         read_tags(tmp_path / "tags.txt")
 
     store = Store.open(tmp_path)
-    add_item(store, "key", "set", PictureResult.of(Sample("", "a", FOREST, (), "val"), "a forest", None))
+    add_items(store, "key", "set", [PictureResult.of(Sample("", "a", FOREST, (), "val"), "a forest", None)])
     holds_up_to(5000, lambda length: save_answer(store, 1, "ana", Answer(note="n" * length)))
     holds_up_to(10, tags)

@@ -2,7 +2,7 @@ import json
 import shutil
 import sqlite3
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -14,10 +14,15 @@ from rsic_core import Captioner
 from rsic_core.imagery import read_picture
 from rsic_core.models.objects import DetectedObject
 from rsic_core.records import Observation
+from rsic_lab.datasets import Sample
 from rsic_lab.evaluation.metrics import Metrics
+from rsic_lab.evaluation.results import PictureResult
+from rsic_lab.review.comparison import compare
+from rsic_lab.review.desk import Desk
 from rsic_lab.review.export import export_reviews
-from rsic_lab.review.items import import_run, item_row
-from rsic_lab.review.labels import Answer, judged_items
+from rsic_lab.review.items import add_items, import_run, item_row
+from rsic_lab.review.labels import Answer, judged_items, save_answer
+from rsic_lab.review.queue import Filters, queue
 from rsic_lab.review.store import Store
 
 STORED = ROOT / "tests" / "stored"
@@ -71,6 +76,26 @@ def test_reviews_of_format_1_open_whole(old_store, tmp_path, kind):
     export_reviews(store, 1, tmp_path / "a.zip")
     line = zipfile.ZipFile(tmp_path / "a.zip").read("reviews.jsonl").splitlines()[0]
     assert json.loads(line)["answers"]["first"] == json.loads(json.dumps(asdict(first)))
+
+
+@pytest.mark.parametrize("kind", ["store", "records"])
+def test_reviews_of_format_1_take_a_comparison_and_open_again(old_store, tmp_path, kind):
+    records = shutil.copytree(STORED / "records-1", tmp_path / "records")
+
+    def start(disk):
+        return Store.open(old_store) if kind == "store" else Store.open(tmp_path / disk, records)
+
+    store = start("first")
+    with store.reading() as database:
+        (picture := tmp_path / "a.png").write_bytes(database.execute("SELECT file FROM copies").fetchone()[0])
+    other = PictureResult.of(Sample("", "a.png", picture, (), "val"), "another caption", None)
+    comparison = compare(store, 1, add_items(store, "other", "other", [replace(other, fit=0.5)]))
+    (pair,) = queue(store, comparison, "x", Filters())
+    Desk(store, "x", False).item(pair)
+    save_answer(store, pair, "x", Answer("tie"))
+    with store.reading() as before, start("second").reading() as after:
+        assert list(before.iterdump()) == list(after.iterdump())
+    assert judged_items(store, 1)[1].settled == Answer("partly")
 
 
 def test_a_stored_explanation_plays_on_the_review_page(old_store, tiny, tiny_model, tmp_path, new_page):

@@ -1,409 +1,221 @@
 // Judging one item after another. Every change goes to the server at once and in order;
 // the page calls it saved, and moves on, only when the server has said so.
 
-import { el, fill, isTyping } from "../../rsic_core/viewer/static/dom.js";
-import { pictureFrame } from "../../rsic_core/viewer/static/stage.js";
-import { Viewer } from "../../rsic_core/viewer/static/viewer.js";
-import { call, messageOf, say } from "./shell.js";
+import { fill } from "../../rsic_core/viewer/static/dom.js";
+import { keepDraft, sameTexts, withDraft } from "./drafts.js";
+import { Keys } from "./keys.js";
+import { Sheet } from "./sheet.js";
 
-/** @import { Answer, Item, ReviewStart } from "./types.js" */
+/** @import { Html } from "./gradio.js" */
+/** @import { Answer, Listing, Props, Reply } from "./review.js" */
 
-const VERDICTS = [
-  ["correct", "c", "Correct"],
-  ["partly", "p", "Partly right"],
-  ["wrong", "w", "Wrong"],
-];
-const ITEM_KEYS = ["m", "r"];
+const PAUSE_MS = 400; // in typing, after which the text is saved
+const PATIENCE_MS = 3000;
+const NOTHING = { key: "", annotator: "", collection: 0, settling: false, items: [] };
 
-/** @param {string} caption */
-const wordsOf = (caption) => caption.split(/\s+/).filter(Boolean);
+/** @type {PromiseWithResolvers<Reply | null> | undefined} the `move` event that is under way */
+let awaited;
 
-/** @type {<T>(list: T[], entry: T) => T[]} */
-const flipped = (list, entry) => {
-  const others = list.filter((old) => String(old) !== String(entry));
-  return others.length < list.length ? others : [...list, entry];
-};
-
-export class Judge {
-  /** @type {number[]} */
-  ids = [];
-  /** @type {Item | null} */
-  item = null;
-  /** @type {Map<number, Promise<Item>>} */
-  ahead = new Map();
-  /** @type {HTMLElement[]} */
-  chips = [];
-  /** @type {KeyboardEvent[] | null} keys pressed while the next item is on its way, which are meant for it */
-  heldKeys = null;
+class Judge {
+  /** @type {Listing} */
+  listing = NOTHING;
   /** @type {Promise<unknown>} */
   turn = Promise.resolve();
-  collection = 0;
   index = 0;
-  word = 0;
-  waiting = 0;
   failures = 0;
   typing = 0;
-  settling = false;
-  viewerNode = el("div");
-  viewer = new Viewer(this.viewerNode);
-  plain = el(".plain");
-  place = el("span.muted");
-  saved = el("span.saved", { role: "status" });
-  facts = el("div");
-  verdicts = el(".verdicts");
-  tags = el(".answer");
-  correction = el("textarea", {
-    rows: 2,
-    maxlength: 5000,
-    "aria-label": "Corrected caption",
-    placeholder: "Corrected caption (e)",
-  });
-  note = el("textarea", { rows: 2, maxlength: 5000, "aria-label": "Note", placeholder: "Note (n)" });
 
-  /** @param {ReviewStart} offered */
-  constructor(offered) {
-    this.offered = offered;
-    this.viewer.onShow = (word) => this.select(word);
-    for (const area of [this.correction, this.note]) {
-      area.oninput = () => {
-        fill(this.saved, "Not saved yet");
-        clearTimeout(this.typing);
-        this.typing = setTimeout(() => this.flush(), 400);
-      };
-      area.onblur = () => {
-        this.correction.value = this.typed().correction;
-        this.flush();
-      };
-    }
-    this.form = el(
-      "aside.card.form",
-      {},
-      el("header", {}, this.place, this.saved),
-      this.facts,
-      this.verdicts,
-      this.tags,
-      this.correction,
-      this.note,
-      el(
-        ".line",
-        {},
-        this.key("k", "Back", () => this.step(-1)),
-        this.key("j", "Skip", () => this.step(1)),
-        this.key("u", "Undo", () => this.undo()),
-      ),
-    );
-    this.node = el(".judge", {}, el("div", {}, this.viewerNode, this.plain), this.form);
-    addEventListener("keydown", (event) => this.onKey(event), { capture: true });
-    addEventListener("beforeunload", (event) => (this.waiting || this.edited()) && event.preventDefault());
+  /** @param {Html<Props>} html */
+  constructor(html) {
+    this.trigger = html.trigger;
+    this.sheet = new Sheet(html.props, this);
+    this.keys = new Keys(this.sheet);
+  }
+
+  get items() {
+    return this.listing.items ?? [];
   }
 
   /**
-   * @param {string} letter
-   * @param {string} text
-   * @param {() => void} action
-   * @param {boolean} [pressed]
-   */
-  key(letter, text, action, pressed) {
-    const button = el(
-      "button",
-      { "data-key": letter, "aria-pressed": pressed?.toString() },
-      el("kbd", {}, letter),
-      text,
-    );
-    // The second click of a double click would land on an item that nobody has seen.
-    button.onclick = (event) => void (this.heldKeys || (event.detail > 1 && pressed !== undefined) || action());
-    return button;
-  }
-
-  /**
-   * Runs after all earlier actions. If one fails, those behind it are dropped: they were meant for the next item.
+   * Runs after all earlier actions. If one fails, those behind it are dropped: they counted on it.
    * @param {() => Promise<unknown>} action
    */
   inTurn(action) {
     const { failures } = this;
-    this.waiting++;
     this.turn = this.turn
       .then(() => failures === this.failures && action())
-      .catch((error) => {
+      .catch(() => {
         this.failures++;
-        this.heldKeys = null;
-        say(messageOf(error), "error");
-      })
-      .finally(() => this.waiting--);
+        this.keys.drop();
+      });
     return this.turn;
   }
 
-  /** @param {() => Promise<unknown>} action which ends on another item */
+  /** @param {() => Promise<unknown>} action which ends on another item. Until then, clicks are meant for neither. */
   async move(action) {
-    this.heldKeys ??= [];
+    if (this.keys.held) return;
+    this.keys.hold();
     await this.inTurn(action);
-    const held = this.heldKeys ?? [];
-    this.heldKeys = null;
-    for (const event of held) this.replay(event);
-  }
-
-  /** @param {KeyboardEvent} event */
-  replay({ key, shiftKey }) {
-    const target = document.activeElement ?? document.body;
-    const unused = target.dispatchEvent(
-      new KeyboardEvent("keydown", { key, shiftKey, bubbles: true, cancelable: true }),
-    );
-    if (!unused || !(target instanceof HTMLTextAreaElement)) return;
-    if (key === "Backspace") target.value = target.value.slice(0, -1);
-    else if (key.length === 1) target.setRangeText(key, target.selectionStart, target.selectionEnd, "end");
-    target.dispatchEvent(new Event("input"));
-  }
-
-  /** @param {number[]} ids */
-  start(ids, index = 0, settling = false) {
-    return this.inTurn(async () => {
-      await this.save({});
-      [this.ids, this.settling] = [[...ids], settling];
-      this.ahead.clear();
-      await this.open(index);
-    });
-  }
-
-  /** @param {number} index */
-  fetch(index) {
-    return this.ahead.get(this.ids[index]) ?? call("item", { item: this.ids[index], settling: this.settling });
-  }
-
-  /** @param {number} index */
-  async open(index) {
-    this.index = Math.max(0, Math.min(this.ids.length, index));
-    const coming = this.index < this.ids.length ? this.fetch(this.index) : null;
-    this.ahead.clear();
-    let problem = this.ids.length ? "That was the last item of this queue." : "No items match these filters.";
-    try {
-      this.item = await coming;
-    } catch (error) {
-      [this.item, problem] = [null, messageOf(error)];
-    }
-    if (this.index + 1 < this.ids.length) {
-      const next = this.fetch(this.index + 1);
-      this.ahead.set(this.ids[this.index + 1], next);
-      next.catch(() => {});
-    }
-    this.draw(problem);
-  }
-
-  /** @param {string} problem shown if there is no item */
-  draw(problem) {
-    const { item } = this;
-    this.viewerNode.hidden = !(item && "words" in item.shown);
-    this.plain.hidden = !this.viewerNode.hidden;
-    this.correction.hidden = this.note.hidden = !item;
-    [this.correction.value, this.note.value] = [item?.card.answer.correction ?? "", item?.card.answer.note ?? ""];
-    this.chips = [];
-    for (const part of [this.place, this.facts, this.verdicts, this.tags]) fill(part);
-    this.viewer.play(false);
-    if (!item) return void fill(this.plain, el("p.empty", {}, problem));
-    const { card, shown, references, others } = item;
-    fill(this.place, `${this.index + 1} of ${this.ids.length.toLocaleString("en")} · ${card.name}`);
-    if ("words" in shown) {
-      this.viewer.load([shown], { play: false });
-      this.chips = this.viewer.panels[0].chips;
-    } else {
-      this.chips = wordsOf(card.caption).map((text, index) =>
-        el("button.word", { onclick: () => this.select(index) }, el("span.text", {}, text), el("span.marks")),
-      );
-      fill(
-        this.plain,
-        el(".stage", {}, pictureFrame(shown)),
-        el(".words", {}, this.chips),
-        el("p.muted", {}, "This caption came from a file, so it has no maps."),
-      );
-    }
-    fill(
-      this.facts,
-      el("h2", {}, "References"),
-      references.length
-        ? el(
-            "ul",
-            {},
-            [...new Set(references)].map((text) => el("li", {}, text)),
-          )
-        : el("p.muted", {}, "None."),
-      card.score !== null && el("p.muted", {}, `CIDEr ${card.score.toFixed(2)}`),
-      others && [
-        el("h2", {}, "Answers: take one, or give your own ruling"),
-        Object.entries(others).map(([name, answer]) => this.other(name, answer, card.caption)),
-      ],
-    );
-    this.select(0);
+    if (this.sheet.node.getBoundingClientRect().top < 0) this.sheet.node.scrollIntoView();
+    this.keys.release();
   }
 
   /**
-   * @param {string} name
-   * @param {Answer} answer
-   * @param {string} caption
+   * Begins on another queue. What could not be saved in this one stays as a draft.
+   * @param {Listing} listing
+   * @param {number} [item]
    */
-  other(name, answer, caption) {
-    const tagged = answer.word_tags.map(([index, tag]) => `${wordsOf(caption)[index]}: ${tag}`);
-    const parts = [
-      answer.verdict,
-      ...tagged,
-      ...answer.item_tags,
-      answer.correction && `“${answer.correction}”`,
-      answer.note,
-    ];
-    const button = el("button.theirs", {}, el("b", {}, name), ` ${parts.filter(Boolean).join(" · ")}`);
-    button.onclick = (event) => void (this.heldKeys || event.detail > 1 || this.conclude(answer));
-    return button;
+  start(listing, item) {
+    this.inTurn(() => this.send({}));
+    this.turn = this.turn
+      .then(() => {
+        this.keys.begin();
+        this.listing = { ...listing, items: listing.items && [...listing.items] };
+        this.sheet.showNothing("");
+        this.say("");
+        return this.send({}, Math.max(0, this.items.indexOf(item ?? 0)));
+      })
+      .catch(() => this.sheet.showNothing("This queue could not be opened: reload the page."));
   }
 
-  /** @param {number} word */
-  select(word) {
-    if (!this.item) return;
-    const { answer, caption } = this.item.card;
-    /** @param {number} index */
-    const onWord = (index) => answer.word_tags.filter(([at]) => at === index).map(([, tag]) => tag);
-    const focused = this.form.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
-    this.word = word;
-    for (const [index, chip] of this.chips.entries()) {
-      chip.setAttribute("aria-current", String(index === word));
-      chip.querySelector(".marks")?.replaceChildren(onWord(index).join(", "));
+  /** @param {string} state of the answer */
+  say(state) {
+    fill(this.sheet.saved, state);
+  }
+
+  /** @param {object} move */
+  async ask(move) {
+    const { annotator, settling } = this.listing;
+    awaited = Promise.withResolvers();
+    this.trigger("move", { move: { annotator, settling, ...move } });
+    const reply = await awaited.promise;
+    if (reply && !reply.refusal) return reply;
+    const reason = reply?.refusal ?? "The server could not do that: try again.";
+    this.trigger("refused", { reason });
+    throw new Error(reason);
+  }
+
+  /**
+   * Saves these changes with whatever has been typed, and then opens the item at `index`, if one is given.
+   * @param {Partial<Answer>} changes
+   * @param {number} [index]
+   */
+  async send(changes, index) {
+    const { sheet } = this;
+    const card = sheet.item?.card;
+    const answer = card && { ...card.answer, ...sheet.texts, ...changes };
+    const changed = answer && (Object.keys(changes).length > 0 || !sameTexts(answer, card.answer));
+    const change = changed ? { item: card.id, name: card.name, answer, replaces: card.answer } : null;
+    const open = index === undefined ? undefined : this.items[index];
+    const reply = change ? await this.save({ change, open }) : open ? await this.ask({ open }) : null;
+    if (card && change) {
+      card.answer = change.answer;
+      if (changes.note !== undefined) sheet.texts = card.answer; // another annotator's answer was taken
+      keepDraft(this.listing, card, sheet.texts);
+      this.say(sameTexts(sheet.texts, card.answer) ? "Saved" : "Not saved yet");
+      sheet.select();
     }
-    fill(
-      this.verdicts,
-      VERDICTS.map(([verdict, letter, text]) =>
-        this.key(letter, text, () => this.conclude({ verdict }), answer.verdict === verdict),
-      ),
-    );
-    fill(
-      this.tags,
-      el("p.muted", {}, "Tag “", el("b", {}, wordsOf(caption)[word]), "” (← → choose the word)"),
-      el(
-        ".tags",
-        {},
-        this.offered.word_tags.map((tag, index) =>
-          this.key(
-            String((index + 1) % 10),
-            tag,
-            () => this.change((now) => ({ word_tags: flipped(now.word_tags, [word, tag]) })),
-            onWord(word).includes(tag),
-          ),
-        ),
-      ),
-      el(
-        ".tags",
-        {},
-        this.offered.item_tags.map((tag, index) =>
-          this.key(
-            ITEM_KEYS[index],
-            tag,
-            () => this.change((now) => ({ item_tags: flipped(now.item_tags, tag) })),
-            answer.item_tags.includes(tag),
-          ),
-        ),
-      ),
-    );
-    if (focused) this.button(focused)?.focus();
+    if (index !== undefined) this.arrive(index, reply);
   }
 
-  /** @param {string} letter */
-  button(letter) {
-    return [...this.form.querySelectorAll("button")].find((found) => found.dataset.key === letter);
-  }
-
-  /** The caption that `e` offers for editing is no correction until it is changed. */
-  typed() {
-    const { value } = this.correction;
-    return { correction: value.trim() === this.item?.card.caption ? "" : value, note: this.note.value };
-  }
-
-  edited() {
-    const [{ correction, note }, answer] = [this.typed(), this.item?.card.answer];
-    return answer !== undefined && (correction !== answer.correction || note !== answer.note);
-  }
-
-  /** @param {Partial<Answer>} changes */
-  async save(changes) {
-    if (!this.item || (!Object.keys(changes).length && !this.edited())) return;
-    const { card } = this.item;
-    const answer = { ...card.answer, ...this.typed(), ...changes };
-    fill(this.saved, "Saving…");
+  /** @param {object} move */
+  async save(move) {
+    const slow = setTimeout(() => this.say("Not saved yet"), PATIENCE_MS);
+    this.say("Saving…");
     try {
-      await call("save", { item: card.id, answer, replaces: card.answer, settling: this.settling });
+      return await this.ask(move);
     } catch (error) {
-      fill(this.saved, "Not saved");
+      this.say("Not saved");
       throw error;
+    } finally {
+      clearTimeout(slow);
     }
-    if (changes.correction !== undefined) [this.correction.value, this.note.value] = [answer.correction, answer.note];
-    card.answer = answer;
-    fill(this.saved, this.edited() ? "Not saved yet" : "Saved");
-    this.select(this.word);
+  }
+
+  /**
+   * @param {number} index
+   * @param {Reply | null} reply
+   */
+  arrive(index, reply) {
+    const { sheet, items, listing } = this;
+    this.index = Math.min(index, items.length);
+    if (!reply?.item) return sheet.showNothing(reply?.problem ?? whyNothing(listing));
+    sheet.show(reply.item, `${(index + 1).toLocaleString("en")} of ${items.length.toLocaleString("en")}`);
+    sheet.texts = withDraft(listing, reply.item.card);
+    if (!sameTexts(sheet.texts, reply.item.card.answer)) this.say("Not saved yet");
+    sessionStorage.rsicPlace = JSON.stringify([listing.annotator, reply.item.card.id]);
+    this.trigger("prepare", { item: items[index + 1] ?? items[index] });
+  }
+
+  noteTyping() {
+    if (this.sheet.item) keepDraft(this.listing, this.sheet.item.card, this.sheet.texts);
+    this.say("Not saved yet");
+    clearTimeout(this.typing);
+    this.typing = setTimeout(() => this.change(() => ({})), PAUSE_MS);
   }
 
   /** @param {(now: Answer) => Partial<Answer>} changes */
   change(changes) {
-    return this.inTurn(async () => this.item && this.save(changes(this.item.card.answer)));
-  }
-
-  /** Saves what has been typed. */
-  flush() {
-    return this.change(() => ({}));
+    const { item } = this.sheet;
+    this.inTurn(async () => item && item === this.sheet.item && this.send(changes(item.card.answer)));
   }
 
   /** @param {Partial<Answer>} changes */
   conclude(changes) {
-    return this.move(async () => {
-      await this.save(changes);
-      await this.open(this.index + 1);
-    });
+    const { item } = this.sheet;
+    this.move(async () => item === this.sheet.item && this.send(changes, this.index + 1));
   }
 
   /** @param {number} by */
   step(by) {
-    return this.move(async () => {
-      await this.save({});
-      await this.open(this.index + by);
-    });
+    this.move(() => this.send({}, Math.max(0, this.index + by)));
   }
 
   undo() {
-    return this.move(async () => {
-      await this.save({});
-      const [id, settling] = await call("undo", { collection: this.collection });
-      if (settling !== this.settling) [this.ids, this.index, this.settling] = [[], 0, settling];
-      if (!this.ids.includes(id)) this.ids.splice(this.index, 0, id);
-      this.ahead.clear();
-      await this.open(this.ids.indexOf(id));
-      fill(this.saved, "Undone");
+    this.move(async () => {
+      await this.send({});
+      const reply = await this.ask({ undo_in: this.listing.collection });
+      const { opened, settling } = reply;
+      if (settling !== this.listing.settling) this.listing = { ...this.listing, settling, items: [] };
+      if (opened && !this.items.includes(opened)) this.items.splice(this.index, 0, opened);
+      this.arrive(this.items.indexOf(opened ?? 0), reply);
+      this.say("Undone");
     });
   }
 
-  /** @param {KeyboardEvent} event */
-  onKey(event) {
-    if (!this.node.offsetParent || event.altKey || event.ctrlKey || event.metaKey || event.isComposing) return;
-    const inForm = event.target instanceof Node && this.form.contains(event.target);
-    if (isTyping(event) && !inForm) return;
-    if (this.heldKeys && event.key !== "Tab") {
-      if (!event.repeat) this.heldKeys.push(event);
-      event.stopPropagation();
-    } else if (event.target instanceof HTMLTextAreaElement) {
-      if (!["Enter", "Escape"].includes(event.key) || event.shiftKey) return;
-      event.target.blur();
-    } else if (!this.press(event)) return;
-    event.preventDefault();
+  findSimilar() {
+    if (this.sheet.item) this.trigger("similar", { item: this.sheet.item.card.id });
   }
+}
 
-  /**
-   * Returns whether the key meant something.
-   * @param {KeyboardEvent} event
-   */
-  press({ key, repeat }) {
-    const button = this.button(key.toLowerCase());
-    const move = { ArrowLeft: -1, ArrowRight: 1 }[key];
-    if (this.item && key === "e") {
-      this.correction.value ||= this.item.card.caption;
-      this.correction.focus();
-    } else if (this.item && key === "n") this.note.focus();
-    else if (move && !this.plain.hidden && this.chips.length)
-      this.select((this.word + move + this.chips.length) % this.chips.length);
-    else if (!button) return false;
-    else if (!repeat) button.click();
-    return true;
-  }
+/** @param {Listing} listing */
+function whyNothing({ items }) {
+  if (!items) return "Waiting for the picture-text model.";
+  return items.length ? "That was the last item of this queue." : "No items match these filters.";
+}
+
+/** @param {Html<Props>} html */
+export function mount(html) {
+  const { element, props, watch } = html;
+  const judge = new Judge(html);
+  const [lastAnnotator, lastItem] = JSON.parse(sessionStorage.rsicPlace ?? "[]"); // before a reload
+  let key = "";
+  const onListing = () => {
+    /** @type {Listing} */
+    const listing = JSON.parse(props.listing || "null") ?? NOTHING;
+    if (listing.key !== key) judge.start(listing, !key && listing.annotator === lastAnnotator ? lastItem : undefined);
+    key = listing.key;
+  };
+  element.querySelector("#rsic")?.append(judge.sheet.node);
+  judge.sheet.showNothing("");
+  judge.keys.listen();
+  watch("reply", () => awaited?.resolve(JSON.parse(props.reply)));
+  watch("wanted", () => judge.start(JSON.parse(props.listing), JSON.parse(props.wanted)[0]));
+  watch("listing", onListing);
+  onListing();
+}
+
+/** The `move` event got no reply. */
+export function failed() {
+  awaited?.resolve(null);
 }

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from rsic_core.errors import InputError
 from rsic_core.files import JSON
+from rsic_lab.review.comparison import unstyled
 from rsic_lab.review.items import item_row, shown_data, thumbnail
 from rsic_lab.review.labels import Answer, Judged, current_answer, judged_in, own_answer
 from rsic_lab.review.store import Store
@@ -49,6 +50,9 @@ class Card:
     caption: str
     answer: Answer
     score: float | None
+    confidence: float | None
+    fit: float | None
+    rival: str | None  # of a pair, the caption that is shown second
     thumbnail: str | None = None
 
 
@@ -62,7 +66,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Desk:
-    """Hides an item's score until this person's verdict, and others' answers unless a lead asks to settle."""
+    """Hides an item's measures until this person's verdict, and others' answers unless a lead asks to settle."""
 
     store: Store
     name: str
@@ -84,8 +88,12 @@ class Desk:
 
     def cards(self, items: Sequence[int]) -> list[Card]:
         rows = [item_row(self.store, item) for item in items[:100]]
-        return [replace(self._card(row), thumbnail=thumbnail(row)) for row in rows]
+        return [replace(self._card(row), thumbnail=thumbnail(self.store, row)) for row in rows]
 
     def _card(self, row: sqlite3.Row) -> Card:
         answer = own_answer(self.store, row["id"], self.name)
-        return Card(row["id"], row["name"], row["caption"], answer, row["score"] if answer.verdict else None)
+        caption, rival = row["caption"], row["rival"]
+        if rival is not None:
+            caption, rival = unstyled(caption), unstyled(rival)
+        score, confidence, fit = (row[name] if answer.verdict else None for name in ("score", "confidence", "fit"))
+        return Card(row["id"], row["name"], caption, answer, score, confidence, fit, rival)

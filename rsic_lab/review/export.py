@@ -1,17 +1,18 @@
-"""A collection's reviews as a zip. Unpacked, it is a data set that train.py reads."""
+"""A collection's reviews as a zip. Unpacked, it is a data set that train.py reads, or a comparison's preferences."""
 
 import csv
 import io
 import json
+import sqlite3
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 
 from rsic_core.errors import InputError
 from rsic_core.files import JSON
 from rsic_core.text import tokenize
-from rsic_lab.review.labels import WRONG_REFERENCE, Answer, judged_items
+from rsic_lab.review.labels import WRONG_REFERENCE, Answer, Judged, judged_items
 from rsic_lab.review.store import Store
 from rsic_lab.spreadsheets import as_text
 
@@ -31,6 +32,8 @@ class _Review:
     model: JSON | None
     detector: JSON | None
     model_caption: str
+    confidence: float | None
+    fit: float | None
     original_references: list[str]
     settled: Answer | None
     answers: dict[str, Answer]
@@ -40,23 +43,78 @@ class _Review:
 def export_reviews(store: Store, collection: int, target: Path) -> None:
     if not (judged := judged_items(store, collection)):
         raise InputError("Nothing in this collection has a verdict yet.")
-    reviews = []
     with store.reading() as database, zipfile.ZipFile(target, "w") as archive:
-        for item, entry in sorted(judged.items()):
-            row = database.execute("SELECT * FROM items JOIN copies ON item = id WHERE id = ?", [item]).fetchone()
-            file = f"pictures/{item}_{PurePosixPath(row['name']).stem[:_LONGEST_STEM]}{row['suffix']}"
-            archive.writestr(file, row["file"])
-            references, shown, answer = json.loads(row["refs"]), json.loads(row["shown"]), entry.settled
-            captions = training_captions(answer, row["caption"], references) if answer else []
-            facts = item, file, row["name"], row["split"], row["scene"], entry.state
-            made_by = shown.get("model"), shown.get("detector")
-            reviews.append(_Review(*facts, *made_by, row["caption"], references, answer, entry.answers, captions))
+        entries = _with_pictures(database, judged, archive)
+        query = "SELECT first, second FROM comparisons WHERE collection = ?"
+        if systems := database.execute(query, [collection]).fetchone():
+            archive.writestr("preferences.csv", _spreadsheet([_preference(systems, *entry) for entry in entries]))
+            return
+        reviews = [_review(*entry) for entry in entries]
         usable = [review for review in reviews if review.captions]
         rows = ({"file": one.file, "split": one.split, "scene": one.scene, "captions": one.captions} for one in usable)
         archive.writestr("reviews.jsonl", _lines(map(asdict, reviews)))
-        archive.writestr("reviews.csv", _spreadsheet(reviews))
+        archive.writestr("reviews.csv", _spreadsheet(list(map(_cells, reviews))))
         archive.writestr("captions.jsonl", _lines(rows))
         archive.writestr("coco.json", json.dumps(_coco(usable)))
+
+
+def _with_pictures(
+    database: sqlite3.Connection, judged: dict[int, Judged], archive: zipfile.ZipFile
+) -> Iterator[tuple[sqlite3.Row, str, Judged]]:
+    """Each item's row, the name under which its picture has been put in the archive, and its answers."""
+    query = """SELECT * FROM items JOIN copies ON copies.item = id
+               LEFT JOIN pairs ON pairs.item = id LEFT JOIN fits ON fits.item = id WHERE id = ?"""
+    for item, entry in sorted(judged.items()):
+        row = database.execute(query, [item]).fetchone()
+        file = f"pictures/{item}_{PurePosixPath(row['name']).stem[:_LONGEST_STEM]}{row['suffix']}"
+        archive.writestr(file, row["file"])
+        yield row, file, entry
+
+
+def _review(row: sqlite3.Row, file: str, entry: Judged) -> _Review:
+    references, shown, answer = json.loads(row["refs"]), json.loads(row["shown"]), entry.settled
+    return _Review(
+        id=row["id"],
+        file=file,
+        name=row["name"],
+        split=row["split"],
+        scene=row["scene"],
+        state=entry.state,
+        model=shown.get("model"),
+        detector=shown.get("detector"),
+        model_caption=row["caption"],
+        confidence=row["confidence"],
+        fit=row["fit"],
+        original_references=references,
+        settled=answer,
+        answers=entry.answers,
+        captions=training_captions(answer, row["caption"], references) if answer else [],
+    )
+
+
+def _preference(systems: sqlite3.Row, row: sqlite3.Row, file: str, entry: Judged) -> dict[str, str]:
+    first, second = systems
+    a, b = (second, first) if row["swapped"] else (first, second)
+    chosen = {"a": a, "b": b, "tie": "tie", None: ""}
+    captions = {a: row["caption"], b: row["rival"]}
+    return {
+        "file": file,
+        "name": row["name"],
+        "scene": row["scene"],
+        "state": entry.state,
+        "first": first,
+        "first_caption": captions[first],
+        "second": second,
+        "second_caption": captions[second],
+        "shown_as_a": a,
+        "preferred": chosen[(entry.settled or Answer()).verdict],
+        "answers": "; ".join(f"{name}: {chosen[answer.verdict]}" for name, answer in entry.answers.items()),
+        "notes": _notes(entry.settled, entry.answers),
+    }
+
+
+def _notes(settled: Answer | None, answers: dict[str, Answer]) -> str:
+    return "\n".join(dict.fromkeys(own.note for own in (settled, *answers.values()) if own and own.note))
 
 
 def training_captions(answer: Answer, caption: str, references: list[str]) -> list[str]:
@@ -82,8 +140,7 @@ def _coco(reviews: list[_Review]) -> JSON:
     }
 
 
-def _spreadsheet(reviews: list[_Review]) -> bytes:
-    rows = list(map(_cells, reviews))
+def _spreadsheet(rows: list[dict[str, str]]) -> bytes:
     writer = csv.writer(buffer := io.StringIO())
     writer.writerow(rows[0])
     writer.writerows(map(as_text, row.values()) for row in rows)
@@ -98,6 +155,6 @@ def _cells(review: _Review) -> dict[str, str]:
         "correction": answer.correction,
         "word_tags": "; ".join(f"{words[index]} (word {index + 1}): {tag}" for index, tag in answer.word_tags),
         "item_tags": "; ".join(answer.item_tags),
-        "notes": "\n".join(dict.fromkeys(own.note for own in (answer, *review.answers.values()) if own.note)),
+        "notes": _notes(answer, review.answers),
         "annotators": "; ".join(review.answers),
     }

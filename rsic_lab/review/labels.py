@@ -14,6 +14,7 @@ from rsic_core.text import tokenize
 from rsic_lab.review.store import Store
 
 VERDICTS = ("correct", "partly", "wrong")
+PREFERENCES = ("a", "b", "tie")  # the verdicts on a pair of captions
 WORD_TAGS = (
     "wrong object",
     "invented object",
@@ -31,7 +32,7 @@ _LONGEST = 5000
 
 @dataclass(frozen=True)
 class Answer:
-    verdict: Literal["correct", "partly", "wrong"] | None = None
+    verdict: Literal["correct", "partly", "wrong", "a", "b", "tie"] | None = None
     word_tags: list[tuple[int, str]] = field(default_factory=list)  # a word's index and its tag
     item_tags: list[str] = field(default_factory=list)
     correction: str = ""
@@ -99,9 +100,13 @@ def save_answer(
     if max(len(answer.correction), len(answer.note)) > _LONGEST:
         raise InputError(f"A correction or a note can have at most {_LONGEST:,} characters.")
     with store.writing() as database:
-        row = database.execute("SELECT caption FROM items JOIN copies ON item = id WHERE id = ?", [item]).fetchone()
-        if row is None:
+        query = """SELECT caption, rival FROM items JOIN copies ON copies.item = id
+                   LEFT JOIN pairs ON pairs.item = id WHERE id = ?"""
+        if (row := database.execute(query, [item]).fetchone()) is None:
             raise InputError("That item has not been opened.")
+        verdicts = PREFERENCES if (is_pair := row["rival"] is not None) else VERDICTS
+        if answer.verdict not in (None, *verdicts) or (is_pair and (answer.tags or answer.correction)):
+            raise InputError("A caption is correct, partly right or wrong. A pair takes only a preference and a note.")
         if replaces and current_answer(database, item, annotator, settles) not in (replaces, answer):
             raise InputError("Not saved: this answer was changed in another tab or by another lead. Reload to see it.")
         earlier = database.execute("SELECT body FROM labels WHERE item = ?", [item])  # may hold tags of an older list
@@ -121,7 +126,7 @@ def undo(store: Store, collection: int, annotator: str) -> tuple[int, bool]:
     with store.writing() as database:
         row = database.execute(
             """SELECT labels.id, item, settles FROM labels CROSS JOIN items ON items.id = item
-               WHERE collection = ? AND annotator = ? AND NOT undone ORDER BY labels.id DESC LIMIT 1""",
+               WHERE collection = ? AND annotator = ? AND undone = 0 ORDER BY labels.id DESC LIMIT 1""",
             [collection, annotator],
         ).fetchone()
         if row is None:
@@ -153,10 +158,10 @@ def judged_items(store: Store, collection: int) -> dict[int, Judged]:
 
 def judged_in(database: sqlite3.Connection, collection: int, item: int | None = None) -> dict[int, Judged]:
     judged: dict[int, Judged] = defaultdict(Judged)
-    chosen = "collection = :collection" + " AND item = :item" * (item is not None)
+    chosen = "collection = :collection" + " AND items.id = :item" * (item is not None)
     values = {"collection": collection, "item": item}
     for row in database.execute(
-        f"""SELECT item, annotator, settles, body FROM answers JOIN items ON items.id = item
+        f"""SELECT item, annotator, settles, body FROM items CROSS JOIN answers ON items.id = item
             WHERE {chosen} AND verdict NOT NULL ORDER BY answers.id""",
         values,
     ):
@@ -165,7 +170,7 @@ def judged_in(database: sqlite3.Connection, collection: int, item: int | None = 
         else:
             judged[row["item"]].answers[row["annotator"]] = Answer.parse(row["body"])
     for row in database.execute(
-        f"SELECT item, annotator FROM assignments CROSS JOIN items ON id = item WHERE {chosen}", values
+        f"SELECT item, annotator FROM items CROSS JOIN shares ON id = item WHERE {chosen}", values
     ):
         if row["item"] in judged:
             judged[row["item"]].assigned.add(row["annotator"])

@@ -1,8 +1,6 @@
-"""Which items an annotator is shown, in what order, and how a random sample is shared out."""
+"""Which items an annotator is shown, and in what order."""
 
-import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -10,15 +8,18 @@ from rsic_core.errors import InputError
 from rsic_core.text import tokenize
 from rsic_lab.review.store import Store
 
-Order = Literal["id", "score", "confidence", "steps", "disagreement", "suspicion", "scene"]
+Order = Literal["id", "scene", "score", "fit", "confidence", "steps", "disagreement", "suspicion"]
+MEASURES = get_args(Order)[2:]
 
-_MINE = "SELECT item FROM answers WHERE annotator = :annotator AND NOT settles AND verdict NOT NULL"
+_JUDGED = """EXISTS (SELECT 1 FROM answers
+    WHERE answers.item = items.id AND annotator = :annotator AND settles = 0 AND verdict {})"""
 _STATES = {
-    "todo": f"id NOT IN ({_MINE})",
-    "done": f"id IN ({_MINE})",
-    "errors": f"id IN ({_MINE} AND verdict != 'correct')",
+    "todo": "NOT " + _JUDGED.format("NOT NULL"),
+    "done": _JUDGED.format("NOT NULL"),
+    "errors": _JUDGED.format("IN ('partly', 'wrong')"),
     "all": "1",
 }
+_ITEMS = "items LEFT JOIN fits ON fits.item = items.id LEFT JOIN pairs ON pairs.item = items.id"
 
 
 @dataclass(frozen=True)
@@ -40,87 +41,81 @@ class Collection:
     size: int
     assigned: int  # to this annotator
     scenes: list[str]
+    measures: list[str]  # those that some item has
+    is_comparison: bool = False
 
 
 def queue(store: Store, collection: int, annotator: str, filters: Filters) -> list[int]:
     if (order := filters.order) not in get_args(Order):
         raise InputError(f"A queue is ordered by one of {', '.join(get_args(Order))}.")
-    measured = order not in ("id", "scene")
+    shared_out = "EXISTS (SELECT 1 FROM shares WHERE shares.item = items.id AND annotator = :annotator)"
     conditions = {
         _STATES[filters.state]: True,
-        "id IN (SELECT item FROM assignments WHERE annotator = :annotator)": filters.assigned,
-        "instr(' ' || lower(replace(replace(caption, '.', ' '), ',', ' ')) || ' ', :word)": filters.word.strip(),
+        shared_out: filters.assigned,
+        "(instr(words(caption), :word) OR instr(words(coalesce(rival, '')), :word))": filters.word.strip(),
         "scene = :scene": filters.scene,
-        f"{order} >= :low": measured and filters.low is not None,
-        f"{order} <= :high": measured and filters.high is not None,
+        f"{order} >= :low": order in MEASURES and filters.low is not None,
+        f"{order} <= :high": order in MEASURES and filters.high is not None,
     }
     where = " AND ".join(condition for condition, wanted in conditions.items() if wanted)
-    values = vars(filters) | {
-        "collection": collection,
-        "annotator": annotator,
-        "word": f" {' '.join(tokenize(filters.word))} ",
-    }
+    values = vars(filters) | {"collection": collection, "annotator": annotator, "word": _words(filters.word)}
     direction = "DESC" if filters.descending else "ASC"
     with store.reading() as database:
-        query = f"""SELECT id FROM items WHERE collection = :collection AND {where}
+        database.create_function("words", 1, _words, deterministic=True)
+        query = f"""SELECT id FROM {_ITEMS} WHERE collection = :collection AND {where}
                     ORDER BY {order} {direction} NULLS LAST, id"""
         return [item for (item,) in database.execute(query, values)]
+
+
+def _words(text: str) -> str:
+    return f" {' '.join(tokenize(text))} "
 
 
 def collections(store: Store, annotator: str) -> list[Collection]:
     """The one that this annotator last worked on comes first. Each table is read once."""
     mine = "CROSS JOIN items ON items.id = item WHERE annotator = ? GROUP BY collection"
+    counts = ", ".join(f"count({measure}) AS {measure}" for measure in MEASURES)
     with store.reading() as database:
         names = dict(database.execute("SELECT id, name FROM collections").fetchall())
+        comparisons = {number for (number,) in database.execute("SELECT collection FROM comparisons")}
         assigned = dict(
-            database.execute(f"SELECT collection, count(DISTINCT item) FROM assignments {mine}", [annotator]).fetchall()
+            database.execute(f"SELECT collection, count(DISTINCT item) FROM shares {mine}", [annotator]).fetchall()
         )
         latest = dict(database.execute(f"SELECT collection, max(labels.id) FROM labels {mine}", [annotator]).fetchall())
-        scenes: dict[int, dict[str, int]] = defaultdict(dict)
-        for number, scene, size in database.execute("SELECT collection, scene, count(*) FROM items GROUP BY 1, 2"):
-            scenes[number][scene] = size
+        by_scene = defaultdict(list)
+        for row in database.execute(
+            f"SELECT collection, scene, count(*) AS size, {counts} FROM {_ITEMS} GROUP BY 1, 2"
+        ):
+            by_scene[row["collection"]].append(row)
     alike = Counter(names.values())
     found = [
         Collection(
             number,
             f"{name} #{number}" if alike[name] > 1 else name,
-            sum(scenes[number].values()),
+            sum(row["size"] for row in by_scene[number]),
             assigned.get(number, 0),
-            sorted(filter(None, scenes[number])),
+            sorted(row["scene"] for row in by_scene[number] if row["scene"]),
+            [measure for measure in MEASURES if any(row[measure] for row in by_scene[number])],
+            number in comparisons,
         )
         for number, name in names.items()
     ]
     return sorted(found, key=lambda one: (latest.get(one.id, 0), one.assigned > 0, one.id), reverse=True)
 
 
-def draw_sample(store: Store, collection: int, annotators: Sequence[str], size: int, overlap: float, seed: int) -> int:
-    """Deal a seeded random sample evenly. A share `overlap` of it also goes to a second annotator.
+def measure_range(store: Store, collection: int, measure: str) -> tuple[float, float] | None:
+    """None if no item has it, or it is no measure."""
+    if measure not in MEASURES:
+        return None
+    with store.reading() as database:
+        query = f"SELECT min({measure}), max({measure}) FROM {_ITEMS} WHERE collection = ?"
+        low, high = database.execute(query, [collection]).fetchone()
+    return None if low is None else (low, high)
 
-    Asking for the same deal again gives the sample that is there.
-    """
-    names = list(dict.fromkeys(annotators))
-    if not names or not 0 <= overlap <= 1 or (overlap and len(names) < 2):
-        raise InputError("A sample needs at least one annotator, and an overlap needs two and is from 0 to 100%.")
-    with store.writing() as database:
-        items = [
-            item
-            for (item,) in database.execute("SELECT id FROM items WHERE collection = ? ORDER BY name", [collection])
-        ]
-        if not 1 <= size <= len(items):
-            raise InputError(f"A sample of this collection can have from 1 to {len(items):,} items.")
-        dealt = set()
-        for turn, item in enumerate(random.Random(seed).sample(items, size)):
-            seats = [turn]
-            if turn < round(overlap * size):  # the partner changes each round, so that all pairs meet
-                seats.append(turn + 1 + turn // len(names) % (len(names) - 1))
-            dealt |= {(item, names[seat % len(names)]) for seat in seats}
-        same = "SELECT id FROM samples WHERE collection = ? AND seed = ? AND size = ?"
-        for (earlier,) in database.execute(same, [collection, seed, size]).fetchall():
-            rows = database.execute("SELECT item, annotator FROM assignments WHERE sample = ?", [earlier])
-            if set(map(tuple, rows)) == dealt:
-                return earlier
-        sample = database.execute(
-            "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?) RETURNING id", [collection, seed, size, len(items)]
-        ).fetchall()[0][0]
-        database.executemany("INSERT INTO assignments VALUES (?, ?, ?)", [(sample, *seat) for seat in sorted(dealt)])
-    return sample
+
+def waiting_shares(store: Store, annotator: str) -> dict[int, int]:
+    """By collection, how many of the items that were shared out to this annotator still lack their verdict."""
+    query = f"""SELECT collection, count(DISTINCT item) FROM shares CROSS JOIN items ON items.id = item
+                WHERE annotator = :annotator AND {_STATES["todo"]} GROUP BY collection"""
+    with store.reading() as database:
+        return dict(database.execute(query, {"annotator": annotator}).fetchall())

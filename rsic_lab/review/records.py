@@ -18,8 +18,12 @@ from typing import TypedDict
 from rsic_core.errors import InputError
 from rsic_lab.review.bucket import Bucket
 
-FORMAT_VERSION = 1
-_TABLES = ("collections", "items", "copies", "labels", "samples", "assignments")  # each refers only to earlier ones
+FORMAT_VERSION = 2
+_TABLES = (  # each refers only to earlier ones
+    *("collections", "items", "copies", "labels", "samples", "assignments"),
+    *("withdrawals", "comparisons", "pairs", "fits", "vectors"),  # format 1 has none of these
+)
+_BLOBS = {"copies": "file", "vectors": "vector"}
 _READERS = 16  # each read of a bucket waits for the network
 
 
@@ -109,15 +113,15 @@ class Records:
     def _apply(self, database: sqlite3.Connection, record: _Record | None) -> None:
         number = self._seen + 1
         if record:
-            if record["format_version"] != FORMAT_VERSION:
+            if record["format_version"] > FORMAT_VERSION:
                 raise self._broken(number, "is from a newer rsic")
             if record["after"] != self._last:
                 raise self._broken(record["after"], "is missing or damaged")
             database.execute("BEGIN IMMEDIATE")
             for table in _TABLES:
-                for row in record["rows"][table]:
-                    if table == "copies":
-                        row["file"] = base64.b64decode(row["file"])
+                for row in record["rows"].get(table, []):
+                    if blob := _BLOBS.get(table):
+                        row[blob] = base64.b64decode(row[blob])
                     database.execute(
                         f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", list(row.values())
                     )

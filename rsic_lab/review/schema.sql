@@ -1,4 +1,5 @@
--- Version 1. Labels are only ever added; undo marks one as undone.
+-- Version 2. Labels are only ever added; undo marks one as undone.
+-- It only adds to version 1, so this script also upgrades a store, and records of either format fit it.
 BEGIN IMMEDIATE;
 
 CREATE TABLE IF NOT EXISTS collections (
@@ -48,6 +49,7 @@ CREATE TABLE IF NOT EXISTS labels (
     created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
 );
 CREATE INDEX IF NOT EXISTS labels_by_item ON labels (item, annotator, settles, undone);
+CREATE INDEX IF NOT EXISTS labels_by_annotator ON labels (annotator, undone);
 
 CREATE VIEW IF NOT EXISTS answers AS
 SELECT * FROM labels AS this WHERE id = (
@@ -68,6 +70,41 @@ CREATE TABLE IF NOT EXISTS assignments (
     annotator TEXT NOT NULL,
     PRIMARY KEY (annotator, item, sample)
 );
+CREATE INDEX IF NOT EXISTS assignments_by_item ON assignments (item, sample);
+CREATE INDEX IF NOT EXISTS assignments_by_sample ON assignments (sample);
+CREATE INDEX IF NOT EXISTS samples_by_collection ON samples (collection);
 
-PRAGMA user_version = 1;
+-- A withdrawn sample no longer counts, but the answers to it do.
+CREATE TABLE IF NOT EXISTS withdrawals (sample INTEGER PRIMARY KEY REFERENCES samples);
+CREATE VIEW IF NOT EXISTS shares AS SELECT * FROM assignments WHERE sample NOT IN withdrawals;
+
+-- A collection whose items each hold two systems' captions.
+CREATE TABLE IF NOT EXISTS comparisons (
+    collection INTEGER PRIMARY KEY REFERENCES collections,
+    first TEXT NOT NULL,       -- the systems' names
+    second TEXT NOT NULL,
+    identical INTEGER NOT NULL -- pictures left out, since both say the same
+);
+
+CREATE TABLE IF NOT EXISTS pairs (
+    item INTEGER PRIMARY KEY REFERENCES items,  -- its caption is shown as A
+    origin INTEGER NOT NULL REFERENCES items,   -- where its picture comes from
+    rival TEXT NOT NULL,       -- shown as B
+    swapped INTEGER NOT NULL   -- 1 if A is the second system's
+);
+
+-- How well a caption matches its picture, by the picture-text model.
+CREATE TABLE IF NOT EXISTS fits (
+    item INTEGER PRIMARY KEY REFERENCES items,
+    fit REAL NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS vectors (
+    model TEXT NOT NULL,
+    content TEXT NOT NULL,     -- of the picture
+    vector BLOB NOT NULL,      -- float16
+    PRIMARY KEY (model, content)
+);
+
+PRAGMA user_version = 2;
 COMMIT;

@@ -10,7 +10,7 @@ from rsic_core.errors import InputError
 from rsic_lab.review.bucket import Bucket
 from rsic_lab.review.records import Records
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 
 class Store:
@@ -32,7 +32,7 @@ class Store:
                 raise InputError(
                     f"{self.path} has schema {version}, and this rsic reads {SCHEMA_VERSION}: upgrade rsic."
                 )
-            if version == 0:
+            if version < SCHEMA_VERSION:
                 database.execute("PRAGMA journal_mode = WAL")
                 database.executescript(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
             if self._records:

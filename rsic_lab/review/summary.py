@@ -6,16 +6,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 
 import krippendorff
 import numpy as np
 
 from rsic_core.errors import InputError
 from rsic_core.text import tokenize
+from rsic_lab.evaluation.intervals import Rate
+from rsic_lab.review.comparison import Preference, preference_in
 from rsic_lab.review.labels import VERDICTS, Answer, Judged, judged_items
+from rsic_lab.review.sampling import RandomSample, samples_of
 from rsic_lab.review.store import Store
 
 _WORDS_SHOWN = 25
+_BANDS = 12  # at most, across a measure
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class Tally:
     name: str
     items: list[int]
     of: int
+
+    @property
+    def rate(self) -> Rate | None:
+        return Rate.of([True] * len(self.items) + [False] * (self.of - len(self.items))) if self.of else None
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Agreement:
 @dataclass(frozen=True)
 class Summary:
     basis: str
-    samples: list[dict[str, int]]  # rows of that table
+    samples: list[RandomSample]
     progress: list[Progress]
     disputed: list[int]
     waiting: list[int]  # for another annotator
@@ -52,38 +61,43 @@ class Summary:
     by_scene: list[Tally]
     by_steps: list[Tally]
     by_confidence: list[Tally]
+    by_fit: list[Tally]
     overlapping: int
     agreement: list[Agreement]
+    preference: Preference | None  # of a comparison, which has no errors to count
 
 
 def summarize(store: Store, collection: int, sample: int | None = None) -> Summary:
     """Over one random sample, or with None over whatever has been judged."""
     judged = judged_items(store, collection)
+    samples = {one.id: one for one in samples_of(store, collection)}
     with store.reading() as database:
-        samples = {
-            row["id"]: dict(row) for row in database.execute("SELECT * FROM samples WHERE collection = ?", [collection])
-        }
         assigned = database.execute("SELECT item, annotator FROM assignments WHERE sample = ?", [sample]).fetchall()
-        query = "SELECT caption, scene, steps, confidence FROM items WHERE id = ?"
+        query = "SELECT caption, scene, steps, confidence, fit FROM items LEFT JOIN fits ON item = id WHERE id = ?"
         items = {item: database.execute(query, [item]).fetchone() for item in judged}
     if sample is None:
         basis = "everything judged so far, which is not a random sample and is no estimate of the whole collection"
     elif sample in samples:
-        basis = "random sample {id} ({size} of {population} items, seed {seed})".format(**samples[sample])
+        basis = "random sample {0.id} ({0.size} of {0.population} items, seed {0.seed})".format(samples[sample])
         judged = {item: judged[item] for item, _ in assigned if item in judged}
     else:
         raise InputError("This collection has no such sample.")
     settled = {item: answer for item, entry in judged.items() if (answer := entry.settled)}
-    faulty = {item for item, answer in settled.items() if answer.verdict != "correct"}
+    faulty = {item for item, answer in settled.items() if answer.verdict in ("partly", "wrong")}
+    with store.reading() as database:
+        preference = preference_in(database, collection, {item: answer.verdict for item, answer in settled.items()})
 
-    def errors_by(group: Callable[[sqlite3.Row], str]) -> list[Tally]:
+    def errors_by[T: (str, int)](group_of: dict[int, T], name: Callable[[T], str]) -> list[Tally]:
         groups = defaultdict(list)
-        for item in settled:
-            groups[group(items[item])].append(item)
-        return [
-            _rate(name, faulty.intersection(members), len(members))
-            for name, members in sorted(p for p in groups.items() if p[0])
-        ]
+        for item, group in group_of.items():
+            groups[group].append(item)
+        return [_rate(name(group), faulty.intersection(own), len(own)) for group, own in sorted(groups.items())]
+
+    def errors_against(measure: str, narrowest: float) -> list[Tally]:
+        values = {item: items[item][measure] for item in settled if items[item][measure] is not None}
+        width = _band_width(list(values.values()), narrowest)
+        bands = {item: math.floor(value / width + 1e-9) for item, value in values.items()}
+        return errors_by(bands, lambda band: f"{band * width:g} to {(band + 1) * width:g}")
 
     tags = sorted(
         {
@@ -95,6 +109,7 @@ def summarize(store: Store, collection: int, sample: int | None = None) -> Summa
         }
     )
     among = len(settled)
+    by_tag = [_rate(tag, (item for item, answer in settled.items() if tag in answer.tags), among) for tag in tags]
     return Summary(
         basis=basis,
         samples=list(samples.values()),
@@ -103,16 +118,18 @@ def summarize(store: Store, collection: int, sample: int | None = None) -> Summa
         waiting=[item for item, entry in judged.items() if entry.state == "waiting"],
         errors=_rate("not correct", faulty, among),
         verdicts=[_rate(name, (i for i, a in settled.items() if a.verdict == name), among) for name in VERDICTS],
-        by_tag=[_rate(tag, (item for item, answer in settled.items() if tag in answer.tags), among) for tag in tags],
+        by_tag=sorted(by_tag, key=lambda tally: -len(tally.items)),
         by_word=_by_word(settled, {item: items[item]["caption"].split() for item in settled}),
-        by_scene=errors_by(lambda row: row["scene"]),
-        by_steps=errors_by(lambda row: _band(row["steps"], 0.5)),
-        by_confidence=errors_by(lambda row: _band(row["confidence"], 0.1)),
+        by_scene=errors_by({item: items[item]["scene"] for item in settled if items[item]["scene"]}, str),
+        by_steps=errors_against("steps", 0.5),
+        by_confidence=errors_against("confidence", 0.1),
+        by_fit=errors_against("fit", 0.01),
         overlapping=sum(len(entry.answers) > 1 for entry in judged.values()),
         agreement=[
             Agreement("verdict", alpha(judged.values(), lambda answer: answer.verdict)),
             *(Agreement(tag, alpha(judged.values(), partial(_has_tag, tag))) for tag in tags),
         ],
+        preference=preference,
     )
 
 
@@ -134,11 +151,11 @@ def _rate(name: str, items: Iterable[int], of: int) -> Tally:
     return Tally(name, sorted(items), of)
 
 
-def _band(value: float | None, width: float) -> str:
-    if value is None:
-        return ""
-    low = math.floor(value / width + 1e-9) * width
-    return f"{low:.1f} to {low + width:.1f}"
+def _band_width(values: list[float], narrowest: float) -> float:
+    """Someone else's confidence may be on any scale."""
+    span = max(values, default=0) - min(values, default=0)
+    widths = (narrowest * 10**power * step for power in count() for step in (1, 2, 5))
+    return next(width for width in widths if span / _BANDS <= width)
 
 
 def _by_word(settled: dict[int, Answer], captions: dict[int, list[str]]) -> list[Tally]:

@@ -3,12 +3,9 @@ import json
 import pytest
 from fixtures import python
 
-from rsic_app import desks
 from rsic_app.guards import Guard, uploaded, uploads_folder
 from rsic_app.limits import PRIVATE, PUBLIC
-from rsic_app.page import Caller
 from rsic_core import InputError
-from rsic_lab.review.desk import Account
 
 HASH = "0" * 64
 
@@ -77,23 +74,6 @@ def test_only_an_upload_is_opened(tmp_path):
     }.items():
         with pytest.raises(InputError, match=message):
             uploaded(str(path))
-
-
-def test_past_the_limit_a_new_visitor_is_refused_and_nobodys_try_out_is_lost(monkeypatch):
-    monkeypatch.setattr(desks, "VISITORS", 2)
-    public = desks.Desks(None, {})
-    stores = [public(Caller(key)).store for key in "ab"]
-    with pytest.raises(InputError, match="too many visitors"):
-        public(Caller("c"))
-    assert [public(Caller(key)).store for key in "ab"] == stores
-    assert stores[0].path != stores[1].path
-
-
-def test_an_old_tab_cannot_save_under_the_next_persons_name():
-    team = desks.Desks(object(), {"ana": Account("a", False), "ben": Account("b", True)})
-    assert not team(Caller(name="ana", user="ana")).lead
-    with pytest.raises(InputError, match="opened by ana, and ben has since signed in"):
-        team(Caller(name="ana", user="ben"))
 
 
 def test_importing_the_app_makes_no_folder(tmp_path, monkeypatch):

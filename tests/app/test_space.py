@@ -8,7 +8,7 @@ import httpx
 import pytest
 from fixtures import free_port
 from hub_stand_in import listing, stand_in
-from playwright.sync_api import expect
+from reviewing import expect_item, sign_in
 from serving import running_app
 
 from rsic_cli import main
@@ -36,21 +36,18 @@ def test_a_teams_reviews_survive_a_wiped_disk(staged, tiny, tiny_model, tmp_path
 
     def log_in(url):
         assert httpx.get(f"{url}/config").status_code == 401
-        page = new_page("data:,", on_space=True)
-        page.request.post(f"{url}/login", form={"username": "lead", "password": "a-long-password"})
-        page.goto(f"{url}/review")
-        return page
+        return sign_in(new_page("data:,", on_space=True), url, "lead", "a-long-password")
 
     arrived = listing(tmp_path / "data/reviews")
     with stand_in(arrived) as hub, session("first", hub) as app:
         page = log_in(app.url)
         page.get_by_text("Try it on the examples").click()
-        expect(page.locator(".form header")).to_contain_text("1 of 10", timeout=30_000)
+        expect_item(page, "1 of 10")
         page.keyboard.press("c")
-        expect(page.locator(".form header")).to_contain_text("2 of 10")
+        expect_item(page, "2 of 10")
         app.process.kill()
     with stand_in(arrived) as hub, session("second", hub) as app:
-        expect(log_in(app.url).locator(".form header")).to_contain_text("1 of 9 · dense_houses.jpg", timeout=30_000)
+        expect_item(log_in(app.url), "1 of 9 · dense_houses.jpg")
 
 
 @pytest.mark.parametrize(("mounted", "message"), [(False, "mount a bucket"), (True, "RSIC_BUCKET_TOKEN")])

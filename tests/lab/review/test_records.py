@@ -17,9 +17,9 @@ from rsic_core import InputError
 from rsic_lab.datasets import Sample
 from rsic_lab.evaluation.results import PictureResult
 from rsic_lab.review.bucket import Bucket
-from rsic_lab.review.items import add_item
+from rsic_lab.review.items import add_items
 from rsic_lab.review.labels import Answer, own_answer, save_answer, undo
-from rsic_lab.review.queue import draw_sample
+from rsic_lab.review.sampling import draw_sample, withdraw_sample
 from rsic_lab.review.store import Store
 
 WRONG = Answer("wrong", note="naïve \ud800")
@@ -37,7 +37,7 @@ def store(start):
     store = start()
     for name in ("forest", "intersection"):
         sample = Sample(name, name, EXAMPLES / f"{name}.jpg", ("a reference",), "train")
-        add_item(store, "key", "two pictures", PictureResult.of(sample, "a caption", None))
+        add_items(store, "key", "two pictures", [PictureResult.of(sample, "a caption", None)])
     return store
 
 
@@ -57,7 +57,7 @@ def test_any_work_by_several_people_is_restored_row_for_row_and_no_record_is_rew
             save_answer(store, chance.choice([1, 2]), name, chance.choice([WRONG, Answer("correct")]))
             if chance.random() < 0.4:
                 undo(store, 1, name)
-        draw_sample(store, 1, [name, "other"], 2, 0.5, seed)
+        withdraw_sample(store, draw_sample(store, 1, [name, "other"], 2, 0.5, seed))
 
     before = files(tmp_path / "bucket")
     with ThreadPoolExecutor(4) as pool:

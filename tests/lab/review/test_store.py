@@ -7,14 +7,11 @@ import sqlite3
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import pytest
 from fixtures import EXAMPLES, ROOT, colour_set
 
-from rsic_app.limits import PUBLIC
-from rsic_app.registry import Registry
-from rsic_app.uploads import Upload
-from rsic_app.workbench import Workbench
 from rsic_core import InputError
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_lab.datasets import Sample, load_captions
@@ -22,9 +19,10 @@ from rsic_lab.evaluation.results import PictureResult
 from rsic_lab.evaluation.run import Evaluation
 from rsic_lab.review.desk import Desk, parse_accounts
 from rsic_lab.review.export import export_reviews
-from rsic_lab.review.items import add_item, import_run
+from rsic_lab.review.items import add_items, import_run
 from rsic_lab.review.labels import WRONG_REFERENCE, Answer, own_answer, save_answer, undo
-from rsic_lab.review.queue import Collection, Filters, collections, draw_sample, queue
+from rsic_lab.review.queue import Collection, Filters, collections, queue, waiting_shares
+from rsic_lab.review.sampling import draw_sample, withdraw_sample
 from rsic_lab.review.store import Store
 from rsic_lab.review.summary import Tally, summarize
 from rsic_lab.training.captioner import train_captioner
@@ -118,6 +116,16 @@ def test_an_item_given_to_two_waits_for_both(store):
     assert (summarize(store, 1).waiting, summarize(store, 1).errors.items) == ([], [1])
 
 
+def test_a_withdrawn_sample_waits_for_nobody_and_keeps_its_answers(store):
+    sample = draw_sample(store, 1, ["ana", "ben"], 12, 1, 0)
+    judge(store, 1, "ana", WRONG)
+    assert [waiting_shares(store, name) for name in ("ana", "ben", "cy")] == [{1: 11}, {1: 12}, {}]
+    withdraw_sample(store, sample)
+    assert (summarize(store, 1).samples, summarize(store, 1).errors.items) == ([], [1])
+    assert not waiting_shares(store, "ben") and not queue(store, 1, "ben", Filters(assigned=True))
+    assert draw_sample(store, 1, ["ana", "ben"], 12, 1, 0) != sample
+
+
 def test_of_two_leads_who_rule_at_once_the_second_is_told(store):
     judge(store, 1, "ana", CORRECT)
     judge(store, 1, "ben", WRONG)
@@ -132,7 +140,7 @@ def test_the_summary_by_word_counts_tagged_items_among_captions_with_the_word(tm
     store = Store.open(tmp_path)
     for item, (caption, tagged) in enumerate([("Two planes, two.", [0, 2]), ("two ships", [1]), ("a ship", [])], 1):
         sample = Sample("", str(item), EXAMPLES / "forest.jpg", (), "val")
-        add_item(store, "key", "set", PictureResult.of(sample, caption, None))
+        add_items(store, "key", "set", [PictureResult.of(sample, caption, None)])
         judge(store, item, "ana", Answer("partly", [(index, "count") for index in tagged]))
     assert summarize(store, 1).by_word == [Tally("two", [1], 2), Tally("ships", [2], 1)]
 
@@ -141,10 +149,27 @@ def test_collections_are_told_apart_and_the_latest_worked_on_comes_first(tmp_pat
     store = Store.open(tmp_path)
     for key, scene in (("a", "lake"), ("b", "")):
         sample = Sample("", "1", EXAMPLES / "forest.jpg", (), "val", scene)
-        add_item(store, key, "run", PictureResult.of(sample, "a lake", None))
+        add_items(store, key, "run", [PictureResult.of(sample, "a lake", None)])
     judge(store, 1, "ana", CORRECT)
     draw_sample(store, 2, ["ana"], 1, 0, 0)
-    assert collections(store, "ana") == [Collection(1, "run #1", 1, 0, ["lake"]), Collection(2, "run #2", 1, 1, [])]
+    assert collections(store, "ana") == [
+        Collection(1, "run #1", 1, 0, ["lake"], []),
+        Collection(2, "run #2", 1, 1, [], []),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("confidences", "bands"),
+    [([0.25, 0.9, 0.95], ["0.2 to 0.3", "0.9 to 1"]), ([5, 95, 100], ["0 to 10", "90 to 100", "100 to 110"])],
+)
+def test_errors_are_counted_against_a_confidence_on_any_scale(tmp_path, confidences, bands):
+    store = Store.open(tmp_path)
+    for item, confidence in enumerate(confidences, 1):
+        result = PictureResult.of(Sample("", str(item), EXAMPLES / "forest.jpg", (), "val"), "Trees; É!", None)
+        add_items(store, "key", "set", [replace(result, confidence=confidence)])
+        judge(store, item, "ana", WRONG)
+    assert [band.name for band in summarize(store, 1).by_confidence] == bands
+    assert queue(store, 1, "ana", Filters("all", word="trees é")) == [1, 2, 3]
 
 
 def test_a_label_opens_after_its_run_and_picture_are_gone(tmp_path, tiny_model):
@@ -237,44 +262,9 @@ class TestDurability:
 
 
 def test_a_newer_store_is_refused(store):
-    sqlite3.connect(store.path).execute("PRAGMA user_version = 2")
+    sqlite3.connect(store.path).execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="upgrade"):
         Store.open(store.path.parent)
-
-
-def test_zips_stay_inside_their_folder_and_within_the_limits(tiny_model, tmp_path):
-    bench, picture = (
-        Workbench(Registry.load(str(tiny_model), None), PUBLIC),
-        (colour_set(tmp_path / "data", 1, 0) / "0.png").read_bytes(),
-    )
-
-    def upload(entries):
-        with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name, content in entries.items():
-                archive.writestr(name, content)
-        return Upload.of([tmp_path / "a.zip"], "a", bench, tmp_path)
-
-    job = upload(
-        {
-            "../../out.png": picture,
-            "bad.png": b"x",
-            "__MACOSX/._out.png": b"x",
-            "refs.csv": "file;caption\nout.png;red\n",
-        }
-    )
-    job.advance(store := Store.open(tmp_path / "store"))
-    assert not (tmp_path / "out.png").exists()
-    assert Desk(store, "x", False).item(1).references == ["red"]
-    assert [problem.split()[0] for problem in job.problems] == ["bad.png"]
-    rows = "file,caption,split,scene\na.png,,test,lake\nb.png,x,val,"
-    (sample, _) = upload({"a.png": picture, "b.png": picture, "refs.csv": rows}).samples
-    assert (sample.split, sample.scene) == ("test", "lake")
-    assert len(upload({f"{n}.png": b"" for n in range(100)}).samples) == 100
-    with pytest.raises(InputError, match="to 100 pictures, not 101"):
-        upload({f"{n}.png": b"" for n in range(101)})
-    for entries in ({f"{n}.png": b"" for n in range(300)}, {"big.png": bytes(201 * 10**6)}):
-        with pytest.raises(InputError, match="at most 100 pictures and 200 MB"):
-            upload(entries)
 
 
 @pytest.mark.parametrize("text", ["ana:pw", "ana:pw:lead\nAna:other", "ana\n", "ana:a:b:lead", "ana::lead"])
