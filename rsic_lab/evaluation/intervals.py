@@ -64,9 +64,10 @@ class Difference:
     p: float  # two-sided
 
     @classmethod
-    def of(cls, mine: float, theirs: float, resampled: np.ndarray) -> Difference:
+    def of(cls, mine: float, theirs: float, resampled: np.ndarray, pictures: int) -> Difference:
         beyond = int(min((resampled <= 0).sum(), (resampled >= 0).sum()))
-        return cls(theirs, mine - theirs, _middle(resampled), min(1.0, 2 * (beyond + 1) / (_RESAMPLES + 1)))
+        least = 2 * 0.5**pictures  # the chance that so few pictures all fall on one side
+        return cls(theirs, mine - theirs, _middle(resampled), min(1.0, max(least, 2 * (beyond + 1) / (_RESAMPLES + 1))))
 
     @property
     def significance(self) -> str:
@@ -103,7 +104,8 @@ class Scored:
         """A paired bootstrap on the same pictures, for the scores that both have."""
         mine, theirs = self.scores(), other.scores()
         my_draws, their_draws = self._by(resampled_means), other._by(resampled_means)
-        return {n: Difference.of(mine[n], theirs[n], my_draws[n] - their_draws[n]) for n in mine if n in theirs}
+        count = max(map(len, self.each.values()), default=0)
+        return {n: Difference.of(mine[n], theirs[n], my_draws[n] - their_draws[n], count) for n in mine if n in theirs}
 
     def _by(self, mean: Callable[[np.ndarray], np.ndarray]) -> dict[str, np.ndarray]:
         bleus = {} if self.counts is None else dict(zip(NAMES, bleu(mean(self.counts)).T, strict=False))

@@ -132,6 +132,7 @@ def test_the_paired_test_finds_a_real_difference_and_no_other():
     assert low < good.scores()["CIDEr"] < high
     assert good.minus(bad)["CIDEr"].interval[0] > 0
     assert good.minus(bad)["CIDEr"].p < 0.01
+    assert good.only([0]).minus(bad.only([0]))["CIDEr"].p == 1
     assert good.minus(good)["CIDEr"].p == 1
 
 
