@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from heapq import nlargest
 from pathlib import Path
 
 from rsic_app.guards import uploaded
@@ -155,7 +156,8 @@ class Answers:
             self.bench.scheduler.advance(scene)
         tiles = scene.tiles[start:]
         done = start + len(tiles) == len(scene.grid)
-        return Scanned(start, tiles, [found.to_dict() for found in scene.objects[:_OBJECTS_LISTED]] if done else None)
+        listed = nlargest(_OBJECTS_LISTED, scene.each_object() if done else (), key=lambda found: found.importance)
+        return Scanned(start, tiles, [found.to_dict() for found in listed] if done else None)
 
     def _new_scene(self, opened: Opened) -> Scene | None:
         question, model = opened.question, opened.models[0]

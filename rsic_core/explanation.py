@@ -27,7 +27,7 @@ class Explanation(CaptionRecord):
 
     def to_geojson(self, against: CaptionRecord | None = None) -> JSON:
         own = features(self.picture, self.model, self.tiles, self.objects)
-        other = features(self.picture, against.model, against.tiles) if against else ()
+        other = features(against.picture, against.model, against.tiles) if against else ()
         return feature_collection(self.picture, self.model, self.detector, [*own, *other])
 
     def figure(self, against: CaptionRecord | None = None, **options: Any) -> Figure:
