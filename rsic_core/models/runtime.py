@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from rsic_core.errors import InputError
 from rsic_core.files import atomic
 from rsic_core.hashing import file_hash, key_of
 from rsic_core.models.cores import core_count, free_cores
@@ -53,7 +54,7 @@ def default_device() -> str:
 def load_graph(identity: object, build: Callable[[], ExportSpec], device: str, quantize: bool = False) -> Graph:
     """`identity` must change whenever the module's weights or config do."""
     if device != "onnx":
-        return eager(build().module.eval().to(device))
+        return eager(build().module.eval().to(_usable(device)))
     from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidProtobuf, NoSuchFile
 
     path = cache_folder("graphs") / f"{key_of(identity, quantize, _source_hash())}.onnx"
@@ -71,6 +72,16 @@ def load_graph(identity: object, build: Callable[[], ExportSpec], device: str, q
         return session(*arrays)
 
     return run
+
+
+def _usable(device: str) -> str:
+    import torch
+
+    try:
+        torch.empty(1, device=device)
+    except (AssertionError, RuntimeError) as error:
+        raise InputError(f"There is no device {device} here: choose onnx, cpu, or a GPU such as cuda.") from error
+    return device
 
 
 def eager(module: nn.Module) -> Graph:
