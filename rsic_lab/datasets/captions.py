@@ -12,7 +12,8 @@ from rsic_core.hashing import key_of
 from rsic_core.imagery import SUFFIXES as PICTURES
 from rsic_core.paths import cache_folder
 from rsic_core.text import tokenize
-from rsic_lab.datasets.layouts import caption_files, hub_records, read_records, sidecar_records, split_in
+from rsic_lab.datasets.hub import hub_records
+from rsic_lab.datasets.layouts import caption_files, read_records, sidecar_records, split_in
 from rsic_lab.datasets.records import Record
 from rsic_lab.datasets.tables import table_rows
 from rsic_lab.listing import PathIndex, path_parts, pictures_in, visible_files

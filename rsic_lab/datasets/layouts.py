@@ -1,7 +1,6 @@
 """Finds a folder's caption files and reads the published layouts."""
 
 import csv
-import hashlib
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -10,14 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from rsic_core.errors import InputError
-from rsic_core.files import read_text, write_file
-from rsic_core.hub_errors import hub_errors
+from rsic_core.files import read_text
 from rsic_lab.datasets.records import Record
 from rsic_lab.datasets.tables import (
     JSON_SUFFIXES,
     NOT_TEXT,
     SUFFIXES,
-    Row,
     json_rows,
     read_json_or_lines,
     record_of,
@@ -167,27 +164,3 @@ def _flickr_records(path: Path) -> Iterator[Record]:
         key, _, caption = line.partition("\t")
         if name := key.rpartition("#")[0]:
             yield Record(name, [caption], splits.get(name, "train" if splits else ""))
-
-
-def hub_records(repository: str, folder: Path) -> list[Record]:
-    """Read a Hub data set, and keep its pictures in `folder` under their content's hash."""
-    try:
-        import datasets
-    except ImportError as error:
-        raise InputError(f"There is no folder {repository}, and Hub data sets need `pip install datasets`.") from error
-    with hub_errors(f"{repository} is neither a folder nor a data set that the Hub will give"):
-        splits = datasets.load_dataset(repository)
-    records = []
-    for split, rows in splits.items():
-        column = next((name for name, kind in rows.features.items() if isinstance(kind, datasets.Image)), None)
-        if column is None:
-            raise InputError(f"{repository} has no column of pictures.")
-        for row in rows.cast_column(column, datasets.Image(decode=False)):
-            image = row.pop(column)
-            content = image["bytes"] or Path(image["path"]).read_bytes()
-            record = record_of(Row([("picture", Path(image["path"] or "picture").name), *row.items()], repository))
-            name = f"{hashlib.sha256(content).hexdigest()[:16]}_{Path(record.file).name}"
-            if not (folder / name).exists():
-                write_file(folder / name, content)
-            records.append(replace(record, file=name, split=record.split or split))
-    return records
