@@ -29,13 +29,11 @@ class Destination:
     update: bool = False  # one that exists is otherwise refused
     dry_run: Path | None = None
 
-    def __post_init__(self) -> None:
-        require_hub_id(self.repository)
-
     def publish(
         self, stage: Callable[[Path], None], space_sdk: str | None = None, settings: Settings | None = None
     ) -> str:
         """Make what `stage` writes the whole content of a model repository or a Space, and return its address."""
+        require_hub_id(self.repository)
         if self.dry_run:
             with claimed(self.dry_run):
                 stage(self.dry_run)
@@ -55,7 +53,7 @@ class Destination:
                 if settings:
                     settings.apply(api, self.repository)
                 api.upload_folder(repo_id=self.repository, repo_type=kind, folder_path=folder, delete_patterns="*")
-        return f"{api.endpoint}/{'spaces/' * bool(space_sdk)}{self.repository}"
+        return f"{api.endpoint}/spaces/{self.repository}" if space_sdk else f"{api.endpoint}/{self.repository}"
 
 
 def require_hub_id(name: str) -> None:
