@@ -95,6 +95,10 @@ class Evaluation:
             return load_captions(self.data, others=predictions)
         except NoCaptionsError:
             return load_pictures(Path(self.data))
+        except InputError as error:
+            if not Path(self.data).is_dir():
+                raise
+            raise InputError(f"{error} If the pictures have no references, add --no-references.") from error
 
     def _open_systems(self, data: CaptionSet) -> list[System]:
         mine = Settings(self.detector, self.wording, self.beam_size, self.max_steps, self.epsilon, self.device)

@@ -7,6 +7,7 @@ from PIL import Image
 from tiny_matcher import tiny_matcher
 
 from rsic_cli import main
+from rsic_core import InputError
 from rsic_lab.evaluation.metrics import Metrics
 from rsic_lab.evaluation.run import Evaluation
 
@@ -64,6 +65,8 @@ def test_folders_are_classes_and_nothing_needs_the_matcher(pictures, tmp_path, m
         (pictures / f"{number}.png").move_into(pictures / colour)
     (pictures / "notes.csv").write_text("day,weather\n1,sunny")
     wrong = said(tmp_path / "said.jsonl", ["blue" if colour == "red" else colour for colour in TRUE])
+    with pytest.raises(InputError, match=r"notes\.csv needs a header.* add --no-references"):
+        Evaluation(pictures, tmp_path / "out", model=wrong).run()
     results = Evaluation(pictures, tmp_path / "out", model=wrong, no_references=True).run()
     assert [(row.title, row.count, row.among) for row in results.findings] == [("red is taken for blue", 10, 10)]
     assert {(row.score, row.fit) for row in results.pictures} == {(None, None)}
