@@ -14,8 +14,10 @@ _ADVICE = {401: _TOKEN, 403: _TOKEN, 402: "This needs a paid plan.", 429: "Too m
 @contextmanager
 def hub_errors(failure: str) -> Iterator[None]:
     """`failure` says what did not happen, as "The upload failed"."""
+    from huggingface_hub import constants
     from huggingface_hub.errors import HfHubHTTPError, HTTPError
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)  # a mirror's decades overflow `select`
     try:
         yield
     except InputError:

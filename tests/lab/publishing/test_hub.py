@@ -181,6 +181,7 @@ def test_a_failed_download_names_its_cause(tmp_path, monkeypatch, download, repl
             "ENDPOINT": address,
             "HUGGINGFACE_CO_URL_TEMPLATE": template,
             "HF_HUB_CACHE": tmp_path,
+            "HF_HUB_ETAG_TIMEOUT": 1_500_000_000,  # as it is set behind some mirrors
         }.items():
             monkeypatch.setattr(huggingface_hub.constants, name, value)
         with pytest.raises(InputError, match=message):
