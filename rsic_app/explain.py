@@ -6,7 +6,6 @@ triggers `ask` with the whole question, and `show` once the latest answer is on 
 
 import asyncio
 import json
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -125,13 +124,11 @@ class ExplainPage:
 
     async def report_loading(self, progress: gr.Progress = gr.Progress()) -> str:  # noqa: B008
         """A model's first use downloads and prepares it."""
-        start = time.monotonic()
         while self.answers.bench.registry.loading.locked():
             if (bars := list(under_way.values())) and (bar := bars[-1]).total:
                 progress((round(bar.n / 1e6), round(bar.total / 1e6) or 1), bar.label, unit="MB")
             else:
-                label = bars[-1].label if bars else "Loading the model"
-                progress((round(time.monotonic() - start), None), label, unit="s")
+                progress(0, bars[-1].label if bars else "Loading the model")
             await asyncio.sleep(0.25)
         return ""
 

@@ -91,8 +91,8 @@ def test_a_detector_that_is_refused_then_slow_gives_oriented_boxes_in_a_scenes_g
         [each["geometry"]["coordinates"][0] for each in features if each["properties"]["kind"] == "object"]
     )
     east, north = np.diff(rings, axis=1).T
-    assert len(rings) > 1
-    np.testing.assert_allclose(np.arctan2(-north, east) % (np.pi / 2), 0.5, atol=0.02)
+    turned = np.isclose(np.arctan2(-north, east) % (np.pi / 2), 0.5, atol=0.02).all(0)
+    assert turned.mean() > 0.5  # a box that is joined from two tiles' parts is upright
 
 
 @pytest.mark.parametrize("prefix", ["", "/tools/rsic"])

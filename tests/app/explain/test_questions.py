@@ -2,6 +2,7 @@
 
 import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from explaining import (
 from fixtures import EXAMPLES
 from playwright.sync_api import expect
 
+from rsic_core import Captioner
 from rsic_core.imagery import read_picture
 from rsic_lab.covering import with_covers
 
@@ -33,13 +35,14 @@ def take_another_first_word(page):
 
 
 def test_forced_words_stay_marked_under_a_cover_and_in_a_comparison(page, direct):
+    other = replace(Captioner.load("objects-paper"), detector=direct.detector)
     word = take_another_first_word(page)
     expect(words(page)).to_have_text(direct.explain(TANKS, prefix=word).caption.split())
     expect(page.locator(".word").first).to_contain_class("changed")
     cover(page, 0.01, 0.01, 1.01, 1.01)
     expect(parts(page)).to_have_text([f"starts with “{word}”", "cover 1"])
     pick(page, "Compare with", "objects-paper")
-    expect(page.locator(".word.given .text")).to_have_text([word, word], timeout=120_000)
+    expect(page.locator(".word.given .text")).to_have_text([word, word])
     expect(page.locator(".caption h2")).to_have_text(["Caption, continued from your words"] * 2)
     saved = exported(page)
     assert [(each["model"]["name"], each["words"][0]["given"]) for each in saved] == [
@@ -47,6 +50,8 @@ def test_forced_words_stay_marked_under_a_cover_and_in_a_comparison(page, direct
         ("objects-paper", True),
     ]
     assert [word["text"] for each in saved for word in each["words"]] == words(page).all_text_contents()
+    grey = read_picture(TANKS).covered(map(tuple, saved[0]["covered"]))
+    assert [each["caption"] for each in saved] == [each.explain(grey, prefix=word).caption for each in (direct, other)]
     page.get_by_text("Reset").click()
     expect(parts(page)).to_have_count(0)
     expect(field(page, "Compare with")).to_have_value("no other model")
