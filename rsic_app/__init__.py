@@ -1,6 +1,10 @@
-"""The Gradio app. Gradio reads these variables when it is imported."""
+"""The Gradio app. These settings take effect when Gradio is imported."""
 
 import os
+import sys
+
+from rsic_app.gradio_internals import WithoutStubWriting
 
 os.environ.update(GRADIO_ANALYTICS_ENABLED="False", HF_HUB_DISABLE_TELEMETRY="1")
 os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(10**9)  # or each call sums up the last 10,000, for a closed page
+sys.meta_path.insert(0, WithoutStubWriting)

@@ -2,6 +2,9 @@
 
 import json
 import re
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
 
 from rsic_core.files import JSON
 
@@ -30,3 +33,18 @@ def named_files(body: bytes) -> list[str]:
 def refusal_of_input(message: str) -> tuple[int, JSON]:
     """The one answer whose message both of Gradio's clients pass on: that of a failed validator."""
     return 422, {"detail": [{"__type__": "validate", "is_valid": False, "message": message, "parameter_name": "file"}]}
+
+
+class WithoutStubWriting(SourceFileLoader):
+    """An import hook. Gradio spends a third of each import on writing its own type stubs anew, with no switch."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: Sequence[str] | None, _: object = None, /) -> ModuleSpec | None:
+        if name != "gradio.component_meta" or not (spec := PathFinder.find_spec(name, path)):
+            return None
+        spec.loader = cls(name, str(spec.origin))
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        vars(module)["create_or_modify_pyi"] = lambda *_: None

@@ -1,5 +1,6 @@
 """Start the app in the browser."""
 
+import gc
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -30,6 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    gc.disable()  # the imports make many objects and no garbage
     from rsic_app.server import Server
 
+    gc.freeze()
+    gc.enable()
     Server(**{name: value for name, value in vars(options).items() if name != "run"}).serve()

@@ -6,7 +6,7 @@ from pathlib import Path
 import gradio as gr
 import httpx
 import pytest
-from fixtures import free_port
+from fixtures import free_port, python
 from playwright.sync_api import expect
 
 from rsic_app import gradio_internals
@@ -35,6 +35,12 @@ def test_gradio_has_no_route_that_the_guard_has_not_considered(bare):
     assert any(path.startswith(gradio_internals.FILE_ROUTE) for path in paths)
     for closed in gradio_internals.CLOSED_ROUTES.pattern.partition("(")[2].rstrip(")").split("|"):
         assert any(path.startswith(f"/gradio_api/{closed}") for path in paths)
+
+
+def test_importing_gradio_opens_no_type_stub():
+    watch = "sys.addaudithook(lambda event, given: event == 'open' and str(given[0]).endswith('.pyi') and print(given))"
+    done = python("-c", f"import sys, rsic_app; {watch}; import gradio; print('imported')")
+    assert done.stdout.strip() == "imported"
 
 
 def test_an_upload_lies_in_a_hashed_folder_and_is_named_by_its_path(bare):
