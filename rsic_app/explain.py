@@ -15,7 +15,7 @@ from gradio.components import Component
 
 from rsic_app import controls
 from rsic_app.answers import Answer, Answers, Scanned
-from rsic_app.components import add_download, errors_shown, scripted_html
+from rsic_app.components import add_download, call_script, errors_shown, scripted_html
 from rsic_app.exports import export
 from rsic_app.first_page import first_question, saved_answer
 from rsic_app.guards import LostUploadError, download_folder
@@ -32,7 +32,6 @@ from rsic_core.validation import validated
 
 # The models have a queue of their own, and a plain request is answered sooner than one in Gradio's.
 _DIRECT = {"queue": False, "trigger_mode": "multiple", "show_progress": "hidden", "api_visibility": "private"}
-_IN_BROWSER = {"fn": None, "show_progress": "hidden", "api_visibility": "private"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ class ExplainPage:
     def build(self) -> None:
         with gr.Column(elem_id="explain"):
             with gr.Row(elem_id="top"):
+                gr.HTML("<h1>rsic</h1>", js_on_load=None, elem_id="title")
                 upload = gr.UploadButton(
                     "Upload or paste", variant="primary", size="md", scale=0, min_width=130, elem_id="upload"
                 )
@@ -66,16 +66,15 @@ class ExplainPage:
                 viewer = self._add_viewer(list(kept_true))
         progress = gr.HTML(elem_id="progress")
 
-        upload.upload(inputs=upload, js="(file) => explainPage.uploads.arrived(file)", **_IN_BROWSER)
-        names = json.dumps(list(EXAMPLES))
-        examples.click(inputs=examples, js=f"(index) => explainPage.open({names}[index])", **_IN_BROWSER)
+        upload.upload(inputs=upload, **_in_browser("uploads.arrived(value)"))
+        examples.click(inputs=examples, **_in_browser(f"open({json.dumps(list(EXAMPLES))}[value])"))
         for name, control in settings.items():
             _report_changes(name, control)
-        viewer.show(outputs=list(kept_true.values()), js="() => explainPage.controls.updates()", **_IN_BROWSER)
-        viewer.widen(outputs=[settings_panel, export_panel], js="() => explainPage.controls.opened(2)", **_IN_BROWSER)
+        viewer.show(outputs=list(kept_true.values()), **_in_browser("controls.updates()"))
+        viewer.widen(outputs=[settings_panel, export_panel], **_in_browser("controls.opened(2)"))
 
-        viewer.ask(self.ask, outputs=viewer, **_DIRECT).failure(js="() => explainPage.closeRequest()", **_IN_BROWSER)
-        viewer.scan(self.scan, outputs=viewer, **_DIRECT).failure(js="() => explainPage.scanFailed()", **_IN_BROWSER)
+        viewer.ask(self.ask, outputs=viewer, **_DIRECT).failure(**_in_browser("closeRequest()"))
+        viewer.scan(self.scan, outputs=viewer, **_DIRECT).failure(**_in_browser("scanFailed()"))
         viewer.wait(self.report_loading, outputs=progress, concurrency_limit=None, api_visibility="private")
         self._wire_export(download, viewer, kind, options)
 
@@ -107,7 +106,7 @@ class ExplainPage:
         # The browser fills the menus, so the server does not know their choices.
         kind.change(show_options, kind, figure, preprocess=False, **_DIRECT | {"trigger_mode": "always_last"})
         saving = add_download(button.click, save, [viewer, kind, *figure], "export", preprocess=False)
-        saving.failure(js="() => explainPage.checkUpload()", **_IN_BROWSER)
+        saving.failure(**_in_browser("checkUpload()"))
 
     def ask(self, event: gr.EventData, request: gr.Request) -> JSON:
         def answer() -> JSON:
@@ -145,9 +144,15 @@ def _reply(number: int, work: Callable[[], object]) -> str:
         return json_line({"number": number, "error": str(error), "lost": isinstance(error, LostUploadError)})
 
 
+def _in_browser(call: str) -> JSON:
+    """The arguments of an event that only calls the page of explain.js. `value` is the event's input."""
+    page = f"(globalThis.explainPage ?? await {call_script('explain.js', 'mounted')})"
+    return {"fn": None, "js": f"async (value) => {page}.{call}", "show_progress": "hidden", "api_visibility": "private"}
+
+
 def _report_changes(name: str, control: Component) -> None:
     def report(method: str, *triggers: object) -> None:
-        gr.on(triggers, inputs=control, js=f"(value) => explainPage.controls.{method}('{name}', value)", **_IN_BROWSER)
+        gr.on(triggers, inputs=control, **_in_browser(f"controls.{method}('{name}', value)"))
 
     if not isinstance(control, gr.Textbox | gr.Number):
         return report("enter", control.input)

@@ -29,6 +29,7 @@ class ExplainPage {
   settled = 0; // and of the latest that was answered or has failed
   unanswered = 0;
   scans = 0;
+  returning = false;
   /** @type {Reply<Answer> | null} the latest answer that a later question overtook, in case that one fails */
   overtaken = null;
   /** @type {SceneView | null} */
@@ -104,7 +105,7 @@ class ExplainPage {
 
   /** @param {Part} part */
   remove({ field, box }) {
-    if (field === "tile") this.leaving || history.back();
+    if (field === "tile") this.leaveTile();
     else if (field === "covered" || field === "hidden") this.changeShown({ [field]: without(this.wanted[field], box) });
     else this.set(field, this.start.answer.question[field]);
   }
@@ -114,11 +115,21 @@ class ExplainPage {
     this.change({ ...this.start.answer.question, file, ...(tile !== null && { tile, tile_size, whole }) });
   }
 
+  /** By way of Back, so that the tile leaves no entry in the history. */
+  leaveTile() {
+    if (this.leaving || this.returning) return;
+    this.returning = true;
+    history.back();
+  }
+
   /** @param {Question | undefined} question the one that Back or Forward leads to */
   revisit(question) {
-    if (!question) return;
-    const sameScene = agree(question, this.wanted, ["file", "tile_size", "whole"]);
-    this.ask(sameScene ? changed(this.wanted, { tile: question.tile }) : question);
+    const { returning, wanted } = this;
+    this.returning = false;
+    if (returning) this.ask(changed(wanted, { tile: null }));
+    else if (question && agree(question, wanted, ["file", "tile_size", "whole"]))
+      this.ask(changed(wanted, { tile: question.tile }));
+    else if (question) this.ask(question);
   }
 
   /** @param {Question} question */
@@ -287,6 +298,11 @@ function watchPresses(node) {
   return () => press.promise;
 }
 
+/** @type {PromiseWithResolvers<ExplainPage>} */
+const mounting = Promise.withResolvers();
+/** For a control that is used before the viewer has loaded. */
+export const mounted = mounting.promise;
+
 /** @param {Html<Props>} component */
 export function mount(component) {
   const { element, props, trigger, watch } = component;
@@ -294,6 +310,7 @@ export function mount(component) {
   const root = /** @type {HTMLElement} */ (element.querySelector("#rsic"));
   fill(root, page.inForce.node, page.notice, page.announcement, page.viewerNode, page.sceneNode);
   Object.assign(globalThis, { explainPage: page }); // for the events of explain.py
+  mounting.resolve(page);
   const released = watchPresses(page.viewerNode);
   watch("reply", async () => {
     const reply = JSON.parse(props.reply);

@@ -33,6 +33,7 @@ export class SceneView {
   /** @type {string[]} */
   sought = [];
   lit = 0;
+  pointed = 0;
   objects = el("section.card.objects", {}, el("p.muted", {}, "Objects are ranked when every tile is done."));
 
   /**
@@ -139,6 +140,7 @@ export class SceneView {
       );
       [this.finished, this.running] = [true, false];
     }
+    if (!this.now.hidden) this.point(this.pointed);
     if (this.running) this.run();
     else this.update();
   }
@@ -153,6 +155,7 @@ export class SceneView {
   /** @param {number} index */
   point(index) {
     const tile = this.tiles[index];
+    this.pointed = index;
     fill(
       this.now,
       tile ? (tile.caption ?? "Nothing to describe here.") : "Not described yet.",
