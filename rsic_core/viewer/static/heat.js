@@ -1,7 +1,7 @@
 // Draws attention maps on one fixed scale, in multiples of even attention. A map is never
 // stretched to its own range, so a flat one looks flat and any two can be compared.
 
-import { bytesOf, el } from "./dom.js";
+import { el } from "./dom.js";
 
 export const HOTTEST = 32;
 const INFERNO = [
@@ -23,22 +23,24 @@ const INFERNO = [
   [242, 234, 105],
   [252, 255, 164],
 ];
-const PALETTE = Array.from({ length: 256 }, (_, index) => {
+const COLOURS = Array.from({ length: 256 }, (_, index) => {
   const position = (index / 256) * (INFERNO.length - 1),
     below = Math.floor(position);
   return [...INFERNO[below].map((low, c) => low + (INFERNO[below + 1][c] - low) * (position - below)), 255];
 });
+const PALETTE = new Uint32Array(Uint8ClampedArray.from(COLOURS.flat()).buffer); // a pixel's four bytes in one number
 
 /** @param {number} multiple */
 export const heatLevel = (multiple) => Math.min(1, Math.log1p(multiple) / Math.log1p(HOTTEST));
 
 /** @param {string} base64 */
 export function decodeMap(base64) {
-  const halves = new Uint16Array(bytesOf(base64).buffer);
-  return Float32Array.from(halves, (bits) => {
+  const bytes = atob(base64);
+  return new Float32Array(bytes.length / 2).map((_, cell) => {
+    const bits = bytes.charCodeAt(2 * cell) | (bytes.charCodeAt(2 * cell + 1) << 8); // float16, low byte first
     const exponent = bits >> 10,
       fraction = (bits & 1023) / 1024;
-    return exponent ? (1 + fraction) * 2 ** (exponent - 15) : fraction * 2 ** -14;
+    return (exponent ? (1 + fraction) * (1 << exponent) : 2 * fraction) / 32768;
   });
 }
 
@@ -53,14 +55,16 @@ export function drawMap(canvas, map, smooth) {
   const levels = map.map((share) => heatLevel(share * map.length));
   const axis = Array.from({ length: side }, (_, pixel) => {
     const position = Math.max(0, Math.min(grid - 1, ((pixel + 0.5) * grid) / side - 0.5));
-    return [Math.floor(position), Math.ceil(position), position % 1];
+    return { before: Math.floor(position), after: Math.ceil(position), share: position % 1 };
   });
   const image = new ImageData(side, side);
-  for (const [y, [top, bottom, down]] of axis.entries()) {
-    for (const [x, [left, right, across]] of axis.entries()) {
+  const pixels = new Uint32Array(image.data.buffer);
+  let pixel = 0;
+  for (const { before: top, after: bottom, share: down } of axis) {
+    for (const { before: left, after: right, share: across } of axis) {
       const upper = levels[top * grid + left] * (1 - across) + levels[top * grid + right] * across;
       const lower = levels[bottom * grid + left] * (1 - across) + levels[bottom * grid + right] * across;
-      image.data.set(PALETTE[Math.round(255 * (upper * (1 - down) + lower * down))], 4 * (y * side + x));
+      pixels[pixel++] = PALETTE[Math.round(255 * (upper * (1 - down) + lower * down))];
     }
   }
   if (canvas.width !== side) canvas.width = canvas.height = side;

@@ -19,9 +19,10 @@ export function viewsOf(word, grid) {
     /** @type {Weights} */
     const objects = {};
     for (const step of steps) {
-      for (const [cell, share] of decodeMap(step.heatmap).entries()) map[cell] += weightOf(step) * share;
+      const [own, weight] = [decodeMap(step.heatmap), weightOf(step)];
+      for (let cell = 0; cell < map.length; cell++) map[cell] += weight * own[cell];
       for (const [index, share] of Object.entries(step.object_weights))
-        objects[Number(index)] = (objects[Number(index)] ?? 0) + weightOf(step) * share;
+        objects[Number(index)] = (objects[Number(index)] ?? 0) + weight * share;
     }
     return { map, objects };
   };
