@@ -88,7 +88,7 @@ def scripted_html(module: str, events: Sequence[str] = (), **props: Any) -> gr.H
 
 
 def add_navbar(signed_in: bool) -> None:
-    gr.Navbar([("Sign out", "logout")] if signed_in else None, main_page_name="Explain")
+    gr.Navbar([("Sign out", "logout?all_session=false")] if signed_in else None, main_page_name="Explain")
 
 
 def add_download(

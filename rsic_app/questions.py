@@ -14,6 +14,7 @@ from rsic_core.imagery.picture import Box
 from rsic_core.models.objects import DetectedObject
 from rsic_core.models.search import SearchOptions
 from rsic_core.records import Observation
+from rsic_core.tiles import MIN_TILE
 
 FIRST_EXAMPLE = "storage_tanks.jpg"
 MAX_BEAM, MAX_COVERS = 10, 50
@@ -48,6 +49,8 @@ class Question:
             raise InputError(f"At most {MAX_COVERS} regions can be covered, and {_MAX_HIDDEN} objects withheld.")
         if not re.fullmatch(r"[\s,;]*([0-9]{1,4}([\s,;]+|$))*", self.bands):
             raise InputError("Give the bands as numbers, such as 4 3 2.")
+        if self.tile_size is not None and self.tile_size < MIN_TILE:
+            raise InputError(f"A tile must be at least {MIN_TILE} pixels wide.")
         if self.beam_size is not None and not 1 <= self.beam_size <= MAX_BEAM:
             raise InputError(f"The beam must be from 1 to {MAX_BEAM}.")
         if self.max_steps is not None and self.max_steps < 1:

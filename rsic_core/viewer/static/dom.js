@@ -98,9 +98,6 @@ export function keepingFocus(root, redraw) {
   if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
 }
 
-/** @param {string} base64 */
-export const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-
 /** @param {Iterable<number>} values */
 export const sum = (values) => [...values].reduce((total, value) => total + value, 0);
 
