@@ -50,7 +50,7 @@ def test_forced_words_stay_marked_under_a_cover_and_in_a_comparison(page, direct
         ("objects-paper", True),
     ]
     assert [word["text"] for each in saved for word in each["words"]] == words(page).all_text_contents()
-    grey = read_picture(TANKS).covered(map(tuple, saved[0]["covered"]))
+    grey = with_covers(read_picture(TANKS), map(tuple, saved[0]["covered"]))
     assert [each["caption"] for each in saved] == [each.explain(grey, prefix=word).caption for each in (direct, other)]
     page.get_by_text("Reset").click()
     expect(parts(page)).to_have_count(0)
