@@ -24,36 +24,38 @@ _STEMS = {
     "bareland": "bare",
     "baseballdiamond": "baseball",
     "baseballfield": "baseball",
-    "center": "cent|building",
+    "center": "cent",
     "chaparral": "chaparral|desert|loess|bush|shrub",
     "commercialarea": "commerc",
     "denseresidential": _HOMES,
     "farmland": "farm|crop",
-    "freeway": "freeway|highway|road",
+    "freeway": "freeway|highway",
     "golfcourse": "golf",
     "harbor": "harbo|port",
     "industrial": "industr|factor",
     "industrialarea": "industr|factor",
-    "meadow": "meadow|grass",
     "mediumresidential": _HOMES,
     "mobilehomepark": "mobile",
-    "park": r"parks?\b",
+    "park": r"(?<!home )parks?\b",
     "parkinglot": "parking",
     "playfields": _SPORT,
     "playground": _SPORT,
-    "pond": "pond|pool|lake",
+    "pond": "pond|lake",
     "port": "harbo|port|wharf",
     "railwaystation": "rail|station",
     "residential": _HOMES,
-    "sparseresidential": _HOMES + "|building",
+    "sparseresidential": _HOMES,
     "storagetanks": "tank",
     "tenniscourt": "tennis",
     "viaduct": "viaduct|overpass",
 }
+# Enough for a picture of that class, but too common to show that another was taken for it.
+_VAGUE = {"center": "building", "freeway": "road", "meadow": "grass", "pond": "pool", "sparseresidential": "building"}
 
 
 def names_scene(caption: str, scene: str) -> bool:
-    return bool(scenes_named(caption, [scene]))
+    vague = _VAGUE.get("".join(tokenize(scene)), ())
+    return bool(scenes_named(caption, [scene])) or any(word.startswith(vague) for word in tokenize(caption))
 
 
 def scenes_named(caption: str, scenes: Iterable[str]) -> set[str]:

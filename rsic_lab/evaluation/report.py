@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rsic_core.imagery import read_picture
+from rsic_lab.datasets import spread
 from rsic_lab.evaluation.content import telling_reference
 from rsic_lab.evaluation.findings import headline
 from rsic_lab.evaluation.metrics import Metrics
@@ -45,6 +46,7 @@ def render_report(metrics: Metrics, results: Sequence[PictureResult], run: str) 
         shares=lambda bounds: "{:.0%} to {:.0%}".format(*bounds),
         result=lambda name: results[lines[name]],
         review=review,
+        spread=spread,
         reference=lambda one, subject: telling_reference(one.references, one.caption, subject),
         thumbnail=cache(lambda file: read_picture(file).to_data_url(224)),
     )

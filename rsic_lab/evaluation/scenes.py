@@ -13,13 +13,19 @@ _MOST_CLASSES = 100
 
 @dataclass(frozen=True)
 class Scenes:
-    names: Sequence[str]
+    classes: Sequence[str]  # the set's commonest
+    others: Sequence[str]  # the usual scenes that are none of those
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> Scenes:
-        """The set's commonest classes, or the usual ones for a set that has none."""
-        classes = Counter(sample.scene for sample in samples if sample.scene)
-        return cls([name for name, _ in classes.most_common(_MOST_CLASSES)] if len(classes) > 1 else COMMON)
+        counts = Counter(sample.scene for sample in samples if sample.scene)
+        classes = [name for name, _ in counts.most_common(_MOST_CLASSES)]
+        taken = {scene for name in classes for scene in scenes_named(name, COMMON)}
+        return cls(classes, [scene for scene in COMMON if scene not in taken and not scenes_named(scene, classes)])
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.classes, *self.others]
 
     def shown(self, sample: Sample) -> str:
         """Its class, else the scene that most of its references name, else nothing."""
@@ -32,4 +38,6 @@ class Scenes:
         """What a caption names in place of the picture's scene, and no reference does."""
         if scene and names_scene(caption, scene):
             return set()
-        return scenes_named(caption, self.names) - scenes_named(" . ".join(references), self.names)
+        is_a_scene = not scene or names_scene(" . ".join([*COMMON, *references]), scene)  # a folder may be a day
+        names = self.names if is_a_scene else self.classes
+        return scenes_named(caption, names) - scenes_named(" . ".join(references), names)

@@ -67,6 +67,7 @@ PLANTED = [
     (miscounted("planes"), "The count of “planes” is wrong", 0),
     (miscounted("piers"), "The count of “piers” is wrong", 1),
     (lambda caption: caption.replace("harbor", "forest"), "harbor is taken for forest", 1),
+    (lambda caption: caption.replace("harbor", "mobile home park"), "harbor is taken for mobile home park", 1),
 ]
 
 
@@ -95,6 +96,20 @@ def test_the_words_of_a_wrong_scene_are_shown_under_it():
 def test_a_scene_is_taken_for_one_outside_the_slice():
     samples, captions = case(0, lambda caption: caption.replace("harbor", "forest"))
     assert findings(samples[1::3], captions[1::3], Scenes.of(samples))[0].title == "harbor is taken for forest"
+
+
+def test_with_no_references_a_class_is_taken_for_a_scene_that_the_set_lacks_but_a_day_is_not():
+    samples, captions = case(0, lambda caption: caption.replace("harbor", "golf course"))
+    bare = [replace(sample, captions=()) for sample in samples]
+    assert list(found_in(bare, captions)) == ["harbor is taken for golf course"]
+    assert found_in([replace(one, scene=f"day {int(one.id) % 3}") for one in bare], captions) == {}
+
+
+def test_a_common_word_will_do_for_its_own_class_and_accuses_no_other():
+    scenes = Scenes(["freeway", "harbor"], [])
+    assert scenes.instead("harbor", "a road by the water", []) == set()
+    assert scenes.instead("freeway", "a road by a harbor", []) == set()
+    assert scenes.instead("harbor", "a highway by the water", []) == {"freeway"}
 
 
 def test_a_word_that_the_writers_also_invent_now_and_then_is_still_found():
