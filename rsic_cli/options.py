@@ -34,9 +34,9 @@ def add_bands(parser: ArgumentParser) -> None:
 
 
 def add_wording(parser: ArgumentParser, flag: str = "--wording", default: str | None = None) -> None:
-    choices = "write like one of the model's training sets" + ", 'none', or the data's 'own' (the default)" * bool(
-        default
-    )
+    choices = "write like one of the model's training sets"
+    if default:
+        choices += ", 'none', or the data's 'own' (the default)"
     parser.add_argument(flag, default=default, type=name_or_none, metavar="SET", help=choices)
 
 

@@ -17,21 +17,13 @@ from rsic_core.models.cores import in_batches
 from rsic_core.models.search import SearchOptions
 from rsic_core.records import Observation, Tile
 from rsic_core.scene import Scene
-from rsic_lab.listing import visible_files
+from rsic_lab.listing import printable, visible_files
 from rsic_lab.result_json import geojson_pieces, json_pieces, read_pieces, read_stored, temporary_space, write_pieces
 from rsic_lab.tiling import scene_if_tiled
 
 _LONGEST_NAME = 200  # bytes of a picture's name that a result's name keeps
-_UNREAD = (
-    ".avif",
-    ".ecw",
-    ".heic",
-    ".heif",
-    ".jxl",
-    ".nitf",
-    ".ntf",
-    ".sid",
-)  # reported, so that none is missed unseen
+# Formats that are reported, so that no picture is missed unseen.
+_UNREAD = (".avif", ".ecw", ".heic", ".heif", ".jxl", ".nitf", ".ntf", ".sid")
 
 
 @dataclass(frozen=True)
@@ -49,8 +41,7 @@ class Failure:
 
     @classmethod
     def of(cls, path: Path, error: InputError) -> Failure:
-        """Bytes of a name that are not UTF-8 are spelt out, since JSON cannot hold them."""
-        return cls(*(str(part).encode(errors="backslashreplace").decode() for part in (path, error)))
+        return cls(printable(str(path)), printable(str(error)))
 
     @property
     def json(self) -> Iterable[str]:

@@ -30,6 +30,11 @@ def pictures_in(folder: Path) -> list[Path]:
     return sorted(path for path in visible_files(folder) if path.suffix.lower() in SUFFIXES)
 
 
+def printable(name: str) -> str:
+    """Bytes of a file's name that are not UTF-8 are spelt out."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def path_parts(name: str) -> tuple[str, ...]:
     return PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/")).parts
 

@@ -84,7 +84,7 @@ def _pieces(head: JSON, items: Iterable[JSON]) -> Iterator[str]:
     """`head` ends with an empty list, which gets the items."""
     yield json_line(head).removesuffix(_END)
     for number, some in enumerate(batched(items, 1000, strict=False)):
-        yield "," * bool(number) + json_line(some)[1:-1]
+        yield ("," if number else "") + json_line(some)[1:-1]
     yield _END
 
 

@@ -126,7 +126,8 @@ def _choose_bands(pages: Pages, chosen: Sequence[int] | None, name: str) -> tupl
     else:
         bands, reason = [1, 2, 3] if count >= 3 else [1], "because the file declares no colours"
     shown = "Bands {}, {} and {} of {} are red, green and blue" if len(bands) == 3 else "Band {} of {} is grey"
-    return bands, ["Each page is read as a band."] * (len(pages) > 1) + [f"{shown.format(*bands, count)}, {reason}."]
+    note = f"{shown.format(*bands, count)}, {reason}."
+    return bands, ["Each page is read as a band.", note] if len(pages) > 1 else [note]
 
 
 def _described_bands(descriptions: Sequence[str | None]) -> list[int]:

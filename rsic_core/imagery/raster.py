@@ -119,12 +119,11 @@ class Raster(AbstractContextManager["Raster"]):
 
     @property
     def notes(self) -> list[str]:
-        """What is done to the file's pixels, as sentences."""
         with self._lock, _gdal(f"{self.name} is damaged or cut short.", self._strict):
             notes = list(self._colouring.notes)
             if (pages := len(self._pages[0].subdatasets)) > len(self._pages):
                 notes.append(f"Only the first of the file's {pages} pages is shown.")
-        return notes + ["The picture was turned upright as its EXIF tag says."] * any(self._turn)
+        return [*notes, "The picture was turned upright as its EXIF tag says."] if any(self._turn) else notes
 
     @cached_property
     def _colouring(self) -> Colouring:

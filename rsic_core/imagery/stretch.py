@@ -51,5 +51,5 @@ def fit_stretch(values: np.ndarray) -> Stretch:
     median = np.clip(np.median((values - low) / (high - low)), 0.01, 0.99)
     gamma = float(np.clip(np.log(_DARKEST_MEDIAN) / np.log(median), 0.45, 1))
     note = f"The {depth} values from {low:.5g} to {np.max(high):.5g} were stretched to 8 bits"
-    note += ", each band to its own white" * bool(apart) + (f", with gamma {gamma:.2f}." if gamma < 1 else ".")
+    note += (", each band to its own white" if apart else "") + (f", with gamma {gamma:.2f}." if gamma < 1 else ".")
     return Stretch(low, high, gamma, note)

@@ -16,7 +16,7 @@ from rsic_lab.datasets.hub import hub_records
 from rsic_lab.datasets.layouts import caption_files, read_records, sidecar_records, split_in
 from rsic_lab.datasets.records import Record
 from rsic_lab.datasets.tables import table_rows
-from rsic_lab.listing import PathIndex, path_parts, pictures_in, visible_files
+from rsic_lab.listing import PathIndex, path_parts, pictures_in, printable, visible_files
 
 SPLITS = ("train", "val", "test")
 _SPLIT_NAMES = {"restval": "train", "training": "train", "dev": "val", "valid": "val", "validation": "val"}
@@ -77,11 +77,6 @@ def spread[T](samples: Sequence[T], count: int) -> list[T]:
 def one_line(caption: str) -> str:
     """Half an emoji, which a JSON file can hold and no other, is dropped."""
     return " ".join(caption.encode(errors="ignore").decode().split())
-
-
-def printable(name: str) -> str:
-    """Bytes of a file's name that are not UTF-8 are spelt out."""
-    return name.encode(errors="backslashreplace").decode()
 
 
 def name_some(names: Iterable[str], most: int = 20) -> str:

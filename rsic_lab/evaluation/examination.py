@@ -14,13 +14,13 @@ from rsic_core.imagery import read_picture
 from rsic_core.models.cores import in_batches
 from rsic_core.records import Observation
 from rsic_lab.datasets import Sample
-from rsic_lab.datasets.captions import printable
 from rsic_lab.evaluation.attention import deletion_falls, object_words
 from rsic_lab.evaluation.results import PictureResult, read_references
 from rsic_lab.evaluation.scores import Cider
 from rsic_lab.evaluation.steps import StepStatistics
 from rsic_lab.evaluation.suspicion import Suspicion
 from rsic_lab.evaluation.systems import Model, Predictions, System
+from rsic_lab.listing import printable
 from rsic_lab.matching import Matcher
 from rsic_lab.scene_names import COMMON
 
@@ -124,9 +124,7 @@ class Examiner:
         plain = captioner.explain_batch(observations, replace(search, wording=None)) if search.wording else worded
         for one, seen, explanation, plainly in zip(batch, observations, worded, plain, strict=True):
             references = () if "references" in self.skip else one.sample.captions
-            readings = read_references(
-                captioner, seen, references, search.wording, max_steps=search.max_steps, epsilon=search.epsilon
-            )
+            readings = read_references(captioner, seen, references, search.wording, search.max_steps, search.epsilon)
             result = PictureResult.explained(one.sample, explanation, self.suspicion(readings), self.cider)
             outcome = Outcome(one.sample, result, plainly.caption, bool(seen.objects))
             examined.append(_Examined(outcome, explanation, readings, self._falls(model, one.number, explanation)))
@@ -152,10 +150,12 @@ class Examiner:
         if theirs is not None:
             score = self.cider.for_picture([theirs], opened.sample.captions)[0] if self.cider else None
             result = replace(result, other_caption=theirs, other_score=score, other_fit=self._fit(opened, theirs))
-        look = (
-            "" if opened.sample.captions or not self.matcher else max(COMMON, key=lambda s: self._fit(opened, s) or 0)
-        )
-        return replace(examined, outcome=replace(examined.outcome, result=result, looks_like=look))
+        return replace(examined, outcome=replace(examined.outcome, result=result, looks_like=self._look(opened)))
+
+    def _look(self, opened: _Opened) -> str:
+        if opened.sample.captions or not self.matcher:
+            return ""
+        return max(COMMON, key=lambda scene: self._fit(opened, scene) or 0)
 
     def _fit(self, opened: _Opened, caption: str) -> float | None:
         if not self.matcher or opened.embedding is None:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -82,8 +81,13 @@ def by_scene(results: Sequence[PictureResult]) -> dict[str, list[int]]:
 
 
 def read_references(
-    captioner: Captioner, seen: Observation, references: Sequence[str], wording: str | None = None, **search: Any
+    captioner: Captioner,
+    seen: Observation,
+    references: Sequence[str],
+    wording: str | None = None,
+    max_steps: int | None = None,
+    epsilon: float | None = None,
 ) -> list[Explanation]:
     """Make the model read each distinct reference."""
     sentences = dict.fromkeys(" ".join(tokenize(reference)[:MAX_TEXT_WORDS]) for reference in references)
-    return [captioner.explain(seen, sentence, wording=wording, **search) for sentence in sentences]
+    return [captioner.explain(seen, text, wording=wording, max_steps=max_steps, epsilon=epsilon) for text in sentences]
