@@ -42,7 +42,6 @@ class Picture:
 
     @property
     def is_blank(self) -> bool:
-        """True when there is nothing to describe: no data, or one colour."""
         channels: tuple = Image.fromarray(self.pixels).getextrema()
         return self.coverage == 0 or all(high - low <= 2 for low, high in channels)
 

@@ -42,8 +42,7 @@ MAX_BLOCK_BYTES = 1 << 29  # GDAL decodes a whole strip or tile at once
 MAX_SIDE = 2048  # a larger read is reduced to this
 
 _FORMATS = "TIFF, PNG, JPEG, JPEG 2000, WebP, BMP or GIF"
-# Other drivers, such as VRT and WMS, follow references to files and addresses.
-_DRIVERS = ["GTiff", "PNG", "JPEG", "JP2OpenJPEG", "WEBP", "BMP", "GIF"]
+_DRIVERS = ["GTiff", "PNG", "JPEG", "JP2OpenJPEG", "WEBP", "BMP", "GIF"]  # others, such as VRT, open files and URLs
 _GDAL = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # no sidecar files
     "GDAL_PAM_ENABLED": False,
@@ -150,6 +149,8 @@ def _check_limits(source: DatasetReader, name: str) -> None:
         raise InputError(f"{name} holds complex numbers: convert it to amplitude first.")
     if math.prod(source.block_shapes[0]) * source.count * np.dtype(source.dtypes[0]).itemsize > MAX_BLOCK_BYTES:
         raise InputError(f"{name} is stored in blocks of over {MAX_BLOCK_BYTES >> 20} MB: save it tiled.")
+    if source.driver == "WEBP" and re.match(rb"(?s).{12}VP8X.{14}ANIM", np.fromfile(source.name, np.uint8, 34).data):
+        raise InputError(f"{name} is an animated WebP: save one frame of it.")
     if source.tags(ns="OVERVIEWS"):
         raise InputError(f"{name} refers to another file for its overviews, which is not allowed.")
 

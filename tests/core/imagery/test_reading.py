@@ -89,6 +89,15 @@ def test_all_nodata_is_blank(tmp_path):
     assert read_picture(write_tiff(tmp_path / "a.tif", np.zeros((9, 9, 3), "uint16"), nodata=0)).is_blank
 
 
+def test_an_animation_gives_its_first_frame_or_is_named_as_one(tmp_path):
+    first, second = Image.fromarray(noise()), Image.fromarray(noise()[::-1])
+    for name in ("a.png", "a.webp"):
+        first.save(tmp_path / name, save_all=True, append_images=[second])
+    assert np.array_equal(read_picture(tmp_path / "a.png").pixels, first)
+    with pytest.raises(InputError, match="animated WebP"):
+        read_picture(tmp_path / "a.webp")
+
+
 def test_files_that_name_other_files_are_refused(tmp_path):
     other = write_tiff(tmp_path / "other.tif", noise())
     (tmp_path / "a.tif").write_text(
