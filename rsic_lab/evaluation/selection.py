@@ -40,7 +40,9 @@ class Slice:
 
 
 def _keys(sample: Sample) -> tuple[str, ...]:
-    return sample.id, sample.name, sample.path.name
+    """Where pictures have ids of their own, a number is one of those: UCM's 1.tif has the id 0."""
+    keys, stem = (sample.id, sample.name, sample.path.name), sample.path.stem
+    return keys if stem.isdigit() and sample.id != sample.name else (*keys, stem)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from rsic_core import InputError
 from rsic_lab.datasets import Sample
 from rsic_lab.evaluation.predictions import read_predictions
+from rsic_lab.evaluation.selection import Slice
 
 SAMPLES = [Sample("7", "in/b.png", "b", (), "val"), Sample("8", "in/9.png", "9", (), "val")]
 OWN_JSON = '{"file": "/far/in/b.png", "caption": "a field", "words": [{"probability": 0.25}, {"probability": 1}]}'
@@ -61,3 +63,10 @@ def test_a_number_names_a_file_only_where_pictures_have_no_ids_of_their_own(read
 def test_what_is_unclear_is_refused_by_its_place(read, name, text, message):
     with pytest.raises(InputError, match=message):
         read(name, text)
+
+
+@pytest.mark.parametrize(("key", "name"), [("1", "2.tif"), ("1.tif", "1.tif"), ("lake", "a/lake.jpg"), ("7", "7.png")])
+def test_a_slice_names_pictures_as_predictions_do(key, name):
+    ids = {"1.tif": "0", "2.tif": "1", "a/lake.jpg": "2", "7.png": "7.png"}
+    samples = [Sample(own, file, Path(file), (), "val") for file, own in ids.items()]
+    assert [sample.name for sample in Slice(ids=[key]).of(samples, "The set")] == [name]
