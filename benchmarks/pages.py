@@ -48,7 +48,7 @@ def explain_page(page: Page) -> None:
                 times.append(
                     timed(page, page.get_by_title(path.stem.replace("_", " "), exact=True).click, ".notes", path.name)
                 )
-            answer = json.loads(response.value.json()["data"][0]["props"]["reply"])["answer"]
+            answer = json.loads(response.value.json()["data"][0]["props"]["reply"])["value"]
             sizes.append(len(json.dumps(answer["results"][0] | {"picture": ""})) // 1000)
         print(f"click to first frame: median {median(times):.0f} ms, slowest {max(times):.0f} ms")
         print(f"largest result beside its picture: {max(sizes)} kB; resident {megabytes(server)} MB")

@@ -34,6 +34,13 @@ def theme() -> gr.themes.Base:
         body_text_color_subdued="#5b6474",
         body_text_color_subdued_dark="#9aa4b5",
         block_title_text_size="12px",
+        block_radius="10px",
+        border_color_primary="#dde1e8",
+        border_color_primary_dark="#2b3240",
+        checkbox_background_color_selected="*primary_700",
+        checkbox_background_color_selected_dark="*primary_700",
+        checkbox_border_color_selected="*primary_700",
+        checkbox_border_color_selected_dark="*primary_700",
         input_border_width="1px",
         input_background_fill="#fff",
         input_background_fill_dark="#202633",
@@ -49,7 +56,7 @@ def theme() -> gr.themes.Base:
 
 def head() -> str:
     """Given to Gradio as `css`, the rules would be rewritten and some lost."""
-    return f"<style>{pages.style()}{''.join(map(read_text, sorted(STATIC.glob('*.css'))))}</style>"
+    return f"<style>{pages.STYLE}{''.join(map(read_text, sorted(STATIC.glob('*.css'))))}</style>"
 
 
 def module_routes() -> list[Route]:
@@ -89,6 +96,7 @@ def scripted_html(module: str, events: Sequence[str] = (), **props: Any) -> gr.H
 
 def add_navbar(signed_in: bool) -> None:
     gr.Navbar([("Sign out", "logout?all_session=false")] if signed_in else None, main_page_name="Explain")
+    gr.HTML("<h1>rsic</h1><p>captions aerial pictures, and shows why</p>", js_on_load=None, elem_id="title")
 
 
 def add_download(

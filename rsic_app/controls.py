@@ -22,6 +22,7 @@ from rsic_core.paths import EXAMPLES
 from rsic_core.tiles import MIN_TILE
 
 _THUMBNAIL = 80  # pixels
+_HINT = "Type your own sentence and press Enter"
 
 
 def add_examples() -> gr.Dataset:
@@ -38,9 +39,8 @@ def add_examples() -> gr.Dataset:
 
 
 def add_sentence() -> gr.Textbox:
-    hint = "Type your own sentence and press Enter"
     return gr.Textbox(
-        label="Your sentence", max_lines=1, placeholder=hint, show_label=False, container=False, elem_id="sentence"
+        label="Your sentence", max_lines=1, placeholder=_HINT, show_label=False, container=False, elem_id="sentence"
     )
 
 
@@ -55,8 +55,8 @@ def add_settings(registry: Registry) -> dict[str, Component]:
     with gr.Row():
         settings |= {
             "beam_size": gr.Number(label="Beam", minimum=1, maximum=MAX_BEAM, placeholder="own", min_width=48),
-            "max_steps": gr.Number(label="Most steps", minimum=1, placeholder="own", min_width=70),
-            "stop_at": gr.Number(label="Stop at %", minimum=1, maximum=100, placeholder="own", min_width=70),
+            "max_steps": gr.Number(label="Most steps", minimum=1, placeholder="own", min_width=76),
+            "stop_at": gr.Number(label="Stop at %", minimum=1, maximum=100, placeholder="own", min_width=66),
         }
     with gr.Row():
         settings |= {
@@ -88,8 +88,12 @@ def control_states(answer: Answer) -> dict[str, JSON]:
     if not facts.georeferenced:
         kinds["geojson"] += ": not georeferenced"
     words = [" / ".join(dict.fromkeys(filter(None, same))) for same in zip_longest(*facts.words)]
+    stop_at = question.stop_at or _shared(round(100 - 100 * s.epsilon, 6) for s in facts.searches)
     return {
-        "text": gr.update(interactive=bool(answer.results)),
+        "text": gr.update(
+            interactive=bool(answer.results),
+            placeholder="Open a tile to try your own sentence" if answer.scene else _HINT,
+        ),
         "wording": gr.update(
             choices=[("none", ""), *((name, name) for name in facts.wordings)], visible=bool(facts.wordings)
         ),
@@ -97,10 +101,7 @@ def control_states(answer: Answer) -> dict[str, JSON]:
         "max_steps": gr.update(
             value=question.max_steps or _shared(s.max_steps for s in facts.searches), maximum=facts.most_steps
         ),
-        "stop_at": gr.update(
-            value=question.stop_at or _shared(round(100 - 100 * s.epsilon, 6) for s in facts.searches),
-            interactive=facts.rethinks,
-        ),
+        "stop_at": gr.update(value=stop_at if facts.rethinks else None, interactive=facts.rethinks),
         "bands": gr.update(visible=facts.band_count > 1, placeholder=f"auto, of {facts.band_count}"),
         "tile_size": gr.update(value=facts.tile_size or question.tile_size, visible=facts.large and not facts.whole),
         "whole": gr.update(value=facts.whole, visible=facts.large),

@@ -49,7 +49,6 @@ class ExplainPage:
     def build(self) -> None:
         with gr.Column(elem_id="explain"):
             with gr.Row(elem_id="top"):
-                gr.HTML("<h1>rsic</h1>", js_on_load=None, elem_id="title")
                 upload = gr.UploadButton(
                     "Upload or paste", variant="primary", size="md", scale=0, min_width=130, elem_id="upload"
                 )
@@ -105,7 +104,10 @@ class ExplainPage:
 
         # The browser fills the menus, so the server does not know their choices.
         kind.change(show_options, kind, figure, preprocess=False, **_DIRECT | {"trigger_mode": "always_last"})
+        button.click(None, outputs=button, js="() => 'Preparing…'", api_visibility="private")  # listeners run in order
         saving = add_download(button.click, save, [viewer, kind, *figure], "export", preprocess=False)
+        for ended in (saving.success, saving.failure):  # `then` does not follow an error
+            ended(None, outputs=button, js=f"() => '{button.value}'", api_visibility="private")
         saving.failure(**_in_browser("checkUpload()"))
 
     def ask(self, event: gr.EventData, request: gr.Request) -> JSON:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from rsic_app.answers import Answers, Opened
 from rsic_app.questions import Question
@@ -43,7 +42,7 @@ def _of_scene(scene: Scene, kind: str) -> bytes:
     return json_line(scene.to_geojson() if kind == "geojson" else scene.to_dict()).encode()
 
 
-def _of_picture(answers: Answers, visitor: str, opened: Opened, kind: str, options: Mapping[str, Any]) -> bytes:
+def _of_picture(answers: Answers, visitor: str, opened: Opened, kind: str, options: Mapping[str, object]) -> bytes:
     (result, *others), _ = answers.results(visitor, opened)
     taken = {name: options[name] for name in FORMATS[kind]}
-    return answers.bench.scheduler.run(lambda: result.to_bytes(kind, *others, **taken))
+    return answers.bench.scheduler.run(lambda: result.to_bytes(kind, others[0] if others else None, **taken))

@@ -33,7 +33,7 @@ export class InForce {
         buttons,
         parts.some(({ field }) => field !== "file" && field !== "tile") &&
           el("button.link", { onclick: () => page.reset() }, "Reset"),
-        !parts.length && el("span.muted", {}, "What you change adds up here."),
+        !parts.length && el("span.muted", {}, "Your changes will be listed here."),
       ),
     );
   }

@@ -4,7 +4,7 @@ import io
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import batched, chain
+from itertools import batched, chain, zip_longest
 from textwrap import fill
 from typing import Annotated, Any, Literal
 
@@ -38,7 +38,8 @@ class FigureOptions:
 def figure(results: Sequence[CaptionRecord], **given: Any) -> Figure:
     """Each word is followed by its steps. The panels are as large as they can be without another row."""
     options = validated(FigureOptions, given)
-    series = [[*[None] * options.picture, *chain(*groups)] for groups in _chosen(results, options)]
+    clean = [None] if options.picture else []
+    series = [[*clean, *chain(*groups)] for groups in _chosen(results, options)]
     most, width = max(map(len, series)), _WIDTHS[options.columns]
     places = max(math.ceil(most / math.ceil(most / (4 * options.columns))), options.columns + 1)
     sheet, y, pitch = Sheet((width, 1), dpi=300), 0.0, (width + _GAP) / places
@@ -50,14 +51,15 @@ def figure(results: Sequence[CaptionRecord], **given: Any) -> Figure:
 
 
 def animation(results: Sequence[CaptionRecord], **given: Any) -> Iterator[Image.Image]:
-    """Each word's steps, then the whole word. Two results play side by side, and the shorter waits at its end."""
+    """Each word's steps, then the whole word. Two results play side by side, and wait for each other at each word."""
     options = validated(FigureOptions, given)
-    reels = [[one for whole, *steps in groups for one in (*steps, whole)] for groups in _chosen(results, options)]
-    for moment in range(max(map(len, reels))):
+    reels = [[(*steps, whole) for whole, *steps in groups] for groups in _chosen(results, options)]
+    shown: list[_Panel] = [None] * len(results)
+    for moment in (one for word in zip_longest(*reels, fillvalue=()) for one in zip_longest(*word)):
         sheet, bottom = Sheet((3.5 * len(results), 1), dpi=130), 0.0
-        for n, (result, reel) in enumerate(zip(results, reels, strict=True)):
-            x, panel = 0.1 + 3.5 * n, reel[min(moment, len(reel) - 1)] if reel else None
-            y = sheet.heading(result, x, _GAP, 3.3, panel and panel[0])
+        for n, result in enumerate(results):
+            panel = shown[n] = moment[n] or shown[n]
+            y = sheet.heading(result, x := 0.1 + 3.5 * n, _GAP, 3.3, panel and panel[0])
             bottom = max(bottom, sheet.panel(result, panel, options.boxes, x, y, 3.3))
         sheet.finish(bottom).savefig(buffer := io.BytesIO(), format="tiff", dpi="figure")
         yield Image.open(buffer).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
@@ -140,11 +142,11 @@ def _chosen(results: Sequence[CaptionRecord], options: FigureOptions) -> Iterato
 
 
 def _labels(word: Word, part: Word | Step, has_boxes: bool) -> tuple[str, list[str]]:
-    split = [f"grid {part.heatmap.sum():.0%}"] + [f"boxes {sum(part.object_weights):.0%}"] * has_boxes
+    split = [f"grid {part.heatmap.sum():.0%}"] + ([f"boxes {sum(part.object_weights):.0%}"] if has_boxes else [])
     if isinstance(part, Step):
         title = f"step {word.steps.index(part) + 1}: {part.guess}"
         return title, [f"conf. {part.confidence:.2f}", f"weight {part.weight:.2f}", *split]
-    split += [f"no look {word.unattended:.0%}"] * (word.unattended > 0)
+    split += [f"no look {word.unattended:.0%}"] if word.unattended > 0 else []
     return word.marked, [f"p {word.probability:.2f}" if word.known else "unknown", *split]
 
 

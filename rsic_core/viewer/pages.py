@@ -12,6 +12,7 @@ from rsic_core.files import JSON, read_text
 from rsic_core.records import CaptionRecord
 
 STATIC = Path(__file__).with_name("static")
+STYLE = read_text(STATIC / "viewer.css")
 
 
 def viewer_data(result: CaptionRecord, with_picture: bool = True) -> JSON:
@@ -23,10 +24,6 @@ def viewer_data(result: CaptionRecord, with_picture: bool = True) -> JSON:
             part["object_weights"] = {n: round(weight, 5) for n, weight in enumerate(part["object_weights"]) if weight}
     picture = {"picture": result.picture.to_data_url()} if with_picture else {}
     return {**data, "grid": len(result.words[0].heatmap), **picture}
-
-
-def style() -> str:
-    return read_text(STATIC / "viewer.css")
 
 
 @cache
@@ -42,7 +39,7 @@ def import_map() -> str:
 def standalone_page(*results: CaptionRecord, index: str | None = None) -> str:
     return Template(read_text(STATIC / "page.html")).substitute(
         title=html.escape(" ".join(word.marked for word in results[0].words)),
-        style=style(),
+        style=STYLE,
         import_map=import_map(),
         data=json.dumps(list(map(viewer_data, results))).replace("<", "\\u003c"),
         nav=f'<nav><a href="{html.escape(index)}">All pictures</a></nav>' if index else "",

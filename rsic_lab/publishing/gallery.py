@@ -20,7 +20,7 @@ from rsic_core.models.search import SearchOptions
 from rsic_core.paths import ASSETS, EXAMPLES
 from rsic_core.records import Observation
 from rsic_core.scene import Scene
-from rsic_core.viewer.pages import standalone_page, style
+from rsic_core.viewer.pages import STYLE, standalone_page
 from rsic_lab.output_folder import RECORD, claimed
 from rsic_lab.tiling import scene_if_tiled
 
@@ -75,7 +75,7 @@ class Gallery:
             index = Environment(autoescape=True).from_string(read_text(Path(__file__).with_name("gallery.html")))
             facts = {"title": self.title, "model": captioner.model_source.name, "credited": credited}
             write_file(out / "README.md", "---\ntitle: rsic gallery\nsdk: static\n---\n")
-            write_file(out / "index.html", index.render(style=style(), entries=entries, **facts))
+            write_file(out / "index.html", index.render(style=STYLE, entries=entries, **facts))
         return problems
 
     def _pages(self, number: int, path: Path) -> list[_Entry] | InputError:

@@ -1,9 +1,9 @@
 // The boxes on a picture, and the ranking that is linked to them.
 
-import { checkbox, el, fill, percent, placed, svg } from "./dom.js";
+import { checkbox, dress, el, fill, percent, placed, plural, svg } from "./dom.js";
 import { NO_EFFECT } from "./effects.js";
 
-/** @import { Detected, Found, Weights } from "./types.js" */
+/** @import { Detected, Found, Size, Weights } from "./types.js" */
 /**
  * @typedef {object} BoxOptions
  * @property {(index: number, given: boolean) => void} [give] switches a box on or off for the model
@@ -13,9 +13,29 @@ import { NO_EFFECT } from "./effects.js";
  */
 
 const NUMBERED = 12; // more numbers would hide the picture; the rest show on hover
+const ATTENDED = 0.02; // the weight from which figures.py labels a box
 
 /** @param {number} index */
 const minor = (index) => (index < NUMBERED ? "" : ".minor");
+
+/** @type {(found: Found, index: number) => SVGElement} */
+const outline = ({ box: [x0, y0, x1, y1], corners }, index) =>
+  svg(`polygon.box${minor(index)}`, { points: corners ?? [x0, y0, x1, y0, x1, y1, x0, y1] });
+
+/** @type {(size: Size, shapes: SVGElement[]) => SVGElement} */
+const overlay = ({ width, height }, shapes) =>
+  svg("svg", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", "aria-hidden": "true" }, shapes);
+
+/**
+ * For a thumbnail, only the boxes that have attention. A step that read nothing else would otherwise look empty.
+ * @type {(data: Detected, weights: Weights) => HTMLElement}
+ */
+export function attendedBoxes(data, weights) {
+  const shapes = (data.objects_read ?? [])
+    .filter((index) => weights[index] >= ATTENDED)
+    .map((index) => dress(outline(data.objects[index], index), { style: { "--weight": weights[index] } }));
+  return el(".attended", {}, overlay(data, shapes));
+}
 
 export class Boxes {
   /**
@@ -25,9 +45,7 @@ export class Boxes {
   constructor(data, options = {}) {
     this.data = data;
     this.options = options;
-    this.shapes = data.objects.map(({ box: [x0, y0, x1, y1], corners }, index) =>
-      svg(`polygon.box${minor(index)}`, { points: corners ?? [x0, y0, x1, y0, x1, y1, x0, y1], "data-object": index }),
-    );
+    this.shapes = data.objects.map((found, index) => dress(outline(found, index), { "data-object": index }));
     this.numbers = data.objects.map(({ box, label }, index) => {
       const { left, top } = placed(box, data);
       const inside = box[1] < data.height / 25 ? ".inside" : "";
@@ -36,8 +54,7 @@ export class Boxes {
     this.bars = data.objects.map(() => el("span.share"));
     this.rows = data.objects.map((found, index) => this.row(found, index));
     for (const index of data.objects.keys()) this.link(index);
-    const frame = { viewBox: `0 0 ${data.width} ${data.height}`, preserveAspectRatio: "none", "aria-hidden": "true" };
-    this.layer = el(".boxes", {}, svg("svg", frame, this.shapes), this.numbers);
+    this.layer = el(".boxes", {}, overlay(data, this.shapes), this.numbers);
     this.body = el("tbody", {}, this.rows);
     const { attention, effects, give } = options;
     const heads = [
@@ -99,8 +116,7 @@ export class Boxes {
         el(
           "td",
           {},
-          read &&
-            (effects[index] < NO_EFFECT ? el("span.muted", {}, "none") : `${Math.round(100 * effects[index])} points`),
+          effects[index] < NO_EFFECT ? el("span.muted", {}, "none") : plural(Math.round(100 * effects[index]), "point"),
         ),
       give &&
         el(

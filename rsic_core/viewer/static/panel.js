@@ -32,11 +32,11 @@ export class Panel {
     this.player = player;
     this.ask = ask;
     this.views = data.words.map((word) => viewsOf(word, data.grid));
-    const effects = largestEffects(data);
+    const [effects, takesBoxes] = [largestEffects(data), data.object_input !== "none"];
     this.boxes = new Boxes(data, {
       inspect: (object) => this.probe(0, 0, object),
       attention: data.object_input === "tokens",
-      give: data.object_input === "none" ? undefined : ask?.give,
+      give: takesBoxes ? ask?.give : undefined,
       effects,
     });
     const frame = pictureFrame(data, this.canvas, this.boxes.layer, this.pin);
@@ -54,7 +54,7 @@ export class Panel {
       this.captionCard(),
       this.detail,
       this.effects && effectsCard(this.effects),
-      this.objectsCard(Boolean(effects)),
+      this.objectsCard(Boolean(effects), takesBoxes),
     );
     this.clearProbe();
   }
@@ -132,8 +132,8 @@ export class Panel {
     else this.probe(0, 0, object);
   }
 
-  /** @param {boolean} measured */
-  objectsCard(measured) {
+  /** @type {(measured: boolean, takesBoxes: boolean) => HTMLElement} */
+  objectsCard(measured, takesBoxes) {
     const { ask, order } = this;
     return el(
       "section.card.objects",
@@ -141,9 +141,9 @@ export class Panel {
       el(
         "header",
         {},
-        el("h2", {}, "Objects by ", measured ? order : "importance"),
+        el("h2", {}, "Objects by ", measured && takesBoxes ? order : "importance"),
         ask && !measured && el("button.link", { onclick: ask.measureEffects }, "Measure what each box and look did"),
-        el("span.muted", {}, `${this.data.objects.length} found`),
+        el("span.muted", {}, `${this.data.objects.length} found`, !takesBoxes && ", but this model takes no boxes"),
       ),
       this.boxes.table,
     );
@@ -157,7 +157,7 @@ export class Panel {
     const steps = plural(word.steps.length, "step");
     const probability = word.known ? percent(word.probability) : "unknown";
     const marks = { unknown: !word.known, given: word.given, changed: this.data.comparison?.changed[index] };
-    const dots = word.steps.length ? word.steps.map(() => el("i")) : "0";
+    const dots = word.steps.length ? word.steps.map(() => el("i")) : el("i.none");
     const title = `${word.given ? "Given by you: " : ""}${steps}, probability ${probability}`;
     const chip = el(
       "button.word",

@@ -1,5 +1,6 @@
 // One word's steps side by side, and why the model stopped looking.
 
+import { attendedBoxes } from "./boxes.js";
 import { el, percent, plural, sum, svg } from "./dom.js";
 import { decodeMap, drawMap } from "./heat.js";
 import { pictureFrame } from "./stage.js";
@@ -76,7 +77,11 @@ function confidenceChart(word, { epsilon, max_steps }) {
       { viewBox: "0 0 172 134", role: "img", "aria-label": "Running confidence after each step" },
       svg("path.axis", { d: "M16 118H156" }),
       svg("path.threshold", { d: `M16 ${threshold}H156` }),
-      svg("text.stop", { x: 16, y: threshold - 7 }, `stop at ${percent(1 - epsilon, digitsFor(epsilon))}`),
+      svg(
+        "text.stop",
+        { x: 156, y: 10, "text-anchor": "end" },
+        `- - stop at ${percent(1 - epsilon, digitsFor(epsilon))}`,
+      ),
       Array.from({ length: max_steps + 1 }, (_, n) =>
         svg("text", { x: 16 + (n * 140) / max_steps, y: 131, "text-anchor": "middle" }, String(n)),
       ),
@@ -103,7 +108,7 @@ export function stepCards(data, word, views, smooth, choose) {
       el(
         ".thumb",
         { role: "img", "aria-label": `Step ${n + 1}` },
-        pictureFrame(data, canvas),
+        pictureFrame(data, canvas, data.object_input === "tokens" && attendedBoxes(data, views[n].objects)),
         el("span.tag", {}, n === 0 && data.look_rules?.glance ? "1 glance" : n + 1),
       ),
       step.confidence !== null && fact("confidence", percent(step.confidence)),

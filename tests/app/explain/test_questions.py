@@ -9,7 +9,6 @@ import pytest
 from explaining import (
     TANKS,
     cover,
-    download,
     enter,
     error,
     example,
@@ -89,7 +88,10 @@ def test_while_a_picture_is_on_its_way_the_old_one_takes_no_cover_and_keeps_its_
     set_network(page, latency=2500)
     example(page, "forest")
     cover(page, 0.1, 0.1, 0.5, 0.5)
-    file = download(page)
+    with page.expect_download() as saving:
+        page.get_by_role("button", name="Download").click()
+        expect(page.get_by_role("button", name="Preparing…")).to_be_visible()
+    file = saving.value
     assert file.suggested_filename == "storage_tanks.json"
     assert json.loads(file.path().read_text())["file"] == "storage_tanks.jpg"
     settle(page)

@@ -16,6 +16,7 @@ def test_a_scene_is_cancelled_opened_and_left_by_back(page):
     page.get_by_role("button", name="Cancel").click()
     page.get_by_role("button", name="Download").click()
     expect(error(page)).to_contain_text("when every tile is done")
+    expect(page.get_by_role("button", name="Download")).to_be_visible()
     set_network(page, latency=0)
     page.get_by_role("button", name="Continue").click()
     expect(page.locator(".tile.done")).to_have_count(16)

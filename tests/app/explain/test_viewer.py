@@ -83,24 +83,14 @@ def test_it_opens_playing_in_one_view_and_its_controls_need_no_server(page):
     assert not requests
 
 
-def test_effects_on_the_page_are_those_of_the_model(page, direct):
-    page.get_by_text("Measure what each box").click()
-    said = direct.explain(TANKS, effects=True).words
-    expect(page.locator(".effect")).to_have_count(6 * len(said))
-    shown = page.locator(".effect").evaluate_all("cells => cells.map((cell) => Number(cell.dataset.change))")
-    expected = np.array([word.effects.steps + word.effects.objects for word in said]).T
-    np.testing.assert_allclose(shown, expected.ravel(), atol=1e-5)
-    page.locator(".effects tbody tr").nth(4).locator(".effect").nth(3).click()
-    expect(page.locator(".word").nth(3)).to_have_attribute("aria-current", "true")
-    expect(page.get_by_text("attention on box 2 and")).to_be_visible()
-    expect(page.locator(".box.chosen")).to_have_attribute("data-object", "1")
-    largest = np.abs(expected[3:]).max(1)
-    page.get_by_label("Rank by").select_option("effect")
-    expect(page.locator(".ranking tbody .number")).to_have_text([str(n + 1) for n in np.argsort(-largest)])
-    expect(page.locator(".box.idle")).to_have_count(int((largest < 0.005).sum()))
+def test_a_steps_thumbnail_shows_the_boxes_that_it_read(page, direct):
+    page.locator(".word").first.click()
+    read = [sum(weight >= 0.02 for weight in step.object_weights) for step in direct.explain(TANKS).words[0].steps]
+    assert [step.locator(".box").count() for step in page.locator("button.step").all()] == read
+    assert any(read)
 
 
-def test_the_table_of_effects_is_what_separate_questions_give(page, direct):
+def test_the_table_of_effects_is_what_separate_questions_give_and_ranks_the_boxes(page, direct):
     page.get_by_text("Measure what each box").click()
     seen = direct.observe(TANKS)
     caption = direct.explain(seen).caption
@@ -115,6 +105,15 @@ def test_the_table_of_effects_is_what_separate_questions_give(page, direct):
     shown = page.locator(".effect").evaluate_all("cells => cells.map((cell) => Number(cell.dataset.change))")
     np.testing.assert_allclose(shown, expected, atol=1e-4)
     assert np.abs(expected).max() > 0.005
+
+    page.locator(".effects tbody tr").nth(4).locator(".effect").nth(3).click()
+    expect(page.locator(".word").nth(3)).to_have_attribute("aria-current", "true")
+    expect(page.get_by_text("attention on box 2 and")).to_be_visible()
+    expect(page.locator(".box.chosen")).to_have_attribute("data-object", "1")
+    largest = np.abs(boxes).max(1)
+    page.get_by_label("Rank by").select_option("effect")
+    expect(page.locator(".ranking tbody .number")).to_have_text([str(n + 1) for n in np.argsort(-largest)])
+    expect(page.locator(".box.idle")).to_have_count(int((largest < 0.005).sum()))
 
 
 def test_the_keyboard_alone_asks_and_exports_and_reduced_motion_opens_paused(app, new_page):

@@ -119,6 +119,11 @@ def test_each_frame_of_a_gif_has_its_own_split_and_boxes(result, frames):
     assert "60% 20%" in frames[1]
 
 
+def test_two_results_in_a_gif_stay_on_the_same_word(result, frames):
+    result.to_bytes("gif", replace(result, words=[replace(word, steps=word.steps[:1]) for word in result.words]))
+    assert [frame.count("grid 60%, boxes 40%") for frame in frames] == [1, 1, 2, 0]
+
+
 def test_a_comparisons_json_holds_both_results(result):
     other = replace(result, model=Source("other", ""))
     assert [one["model"]["name"] for one in json.loads(result.to_bytes("json", other))] == ["tiny", "other"]
