@@ -84,10 +84,10 @@ class Records:
                 with suppress(OSError):
                     path.unlink()
             raise InputError(f"Nothing was saved: the records cannot be written ({error.strerror}).") from error
+        self._unconfirmed = path, content
+        self._confirm()  # if it fails, nothing shows the change until `begin` finds that the Hub has it
         database.execute("COMMIT")
         self._seen = self._last = self._seen + 1
-        self._unconfirmed = path, content
-        self._confirm()
 
     def _confirm(self, write_again: bool = False) -> None:
         """Return once the Hub has the last record. Writing it again restarts an upload that the mount gave up."""

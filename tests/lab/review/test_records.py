@@ -137,6 +137,7 @@ class TestOnABucket:
             with pytest.raises(InputError, match=f"Not saved yet.*{message}"):
                 save_answer(hub.store, item, "ana", WRONG)
         assert len(files(tmp_path / "bucket")) == 3
+        assert own_answer(hub.store, 1, "ana") == Answer()  # a reload must not show it as done
         hub.answer = lambda *request: (hub.upload(), working(*request))[1]
         save_answer(hub.store, 1, "ana", WRONG, replaces=Answer())
         assert [own_answer(hub.after_restart(), item, "ana") for item in (1, 2)] == [WRONG, Answer()]
