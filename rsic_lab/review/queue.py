@@ -1,7 +1,10 @@
 """Which items an annotator is shown, and in what order."""
 
+import sqlite3
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Literal, get_args
 
 from rsic_core.errors import InputError
@@ -76,7 +79,7 @@ def collections(store: Store, annotator: str) -> list[Collection]:
     mine = "CROSS JOIN items ON items.id = item WHERE annotator = ? GROUP BY collection"
     counts = ", ".join(f"count({measure}) AS {measure}" for measure in MEASURES)
     with store.reading() as database:
-        names = dict(database.execute("SELECT id, name FROM collections").fetchall())
+        names = _distinct_names(database.execute("SELECT id, name, source FROM collections").fetchall())
         comparisons = {number for (number,) in database.execute("SELECT collection FROM comparisons")}
         assigned = dict(
             database.execute(f"SELECT collection, count(DISTINCT item) FROM shares {mine}", [annotator]).fetchall()
@@ -87,11 +90,10 @@ def collections(store: Store, annotator: str) -> list[Collection]:
             f"SELECT collection, scene, count(*) AS size, {counts} FROM {_ITEMS} GROUP BY 1, 2"
         ):
             by_scene[row["collection"]].append(row)
-    alike = Counter(names.values())
     found = [
         Collection(
             number,
-            f"{name} #{number}" if alike[name] > 1 else name,
+            name,
             sum(row["size"] for row in by_scene[number]),
             assigned.get(number, 0),
             sorted(row["scene"] for row in by_scene[number] if row["scene"]),
@@ -101,6 +103,17 @@ def collections(store: Store, annotator: str) -> list[Collection]:
         for number, name in names.items()
     ]
     return sorted(found, key=lambda one: (latest.get(one.id, 0), one.assigned > 0, one.id), reverse=True)
+
+
+def _distinct_names(rows: Sequence[sqlite3.Row]) -> dict[int, str]:
+    """Runs of one name are told apart by the folder above them, and what is still alike by its number."""
+    uses = Counter(row["name"] for row in rows)
+    names = {
+        number: f"{PurePath(source).parent.parent.name}/{name}" if source and uses[name] > 1 else name
+        for number, name, source in rows
+    }
+    uses = Counter(names.values())
+    return {number: f"{name} #{number}" if uses[name] > 1 else name for number, name in names.items()}
 
 
 def measure_range(store: Store, collection: int, measure: str) -> tuple[float, float] | None:

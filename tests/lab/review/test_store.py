@@ -19,7 +19,7 @@ from rsic_lab.evaluation.results import PictureResult
 from rsic_lab.evaluation.run import Evaluation
 from rsic_lab.review.desk import Desk, parse_accounts
 from rsic_lab.review.export import export_reviews
-from rsic_lab.review.items import add_items, import_run
+from rsic_lab.review.items import add_items, import_run, open_collection
 from rsic_lab.review.labels import WRONG_REFERENCE, Answer, own_answer, save_answer, undo
 from rsic_lab.review.queue import Collection, Filters, collections, queue, waiting_shares
 from rsic_lab.review.sampling import draw_sample, withdraw_sample
@@ -156,6 +156,14 @@ def test_collections_are_told_apart_and_the_latest_worked_on_comes_first(tmp_pat
         Collection(1, "run #1", 1, 0, ["lake"], []),
         Collection(2, "run #2", 1, 1, [], []),
     ]
+
+
+def test_runs_of_one_name_are_told_apart_by_where_they_lie(tmp_path):
+    store = Store.open(tmp_path)
+    with store.writing() as database:
+        for key, folder in enumerate(("small/eval", "large/eval", "large/test")):
+            open_collection(database, str(key), folder.split("/")[1], f"/runs/{folder}/results.jsonl")
+    assert [one.name for one in collections(store, "ana")] == ["test", "large/eval", "small/eval"]
 
 
 @pytest.mark.parametrize(
