@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import gradio as gr
 from gradio.blocks import Block
 
-from rsic_app.review.events import NEW_TURN, Values, as_json, hidden_text, new_turn
+from rsic_app.review.events import NEW_TURN, Values, as_json, hidden_text, new_turn, shown
 from rsic_app.review.selection import Pin, Place, Selection
 from rsic_core.validation import validated
 from rsic_lab.review.desk import Desk
@@ -133,12 +133,12 @@ class Controls:
     def move_to(self, place: Place) -> Values:
         return {self.place: as_json(place), self.page: 1, self.turn: new_turn()}
 
-    def show_scale(self, desk: Desk, selection: Selection) -> Values:
-        """The range's empty fields show the least and the most that the collection has."""
-        order = selection.filters.order
+    def show_order(self, desk: Desk, selection: Selection) -> Values:
+        """A search has its own order. The range's empty fields show the least and the most that the collection has."""
+        order, menu = selection.filters.order, {self.order: shown(not selection.by_likeness)}
         if not (span := measure_range(desk.store, selection.place.collection, order)):
-            return {self.low: gr.update(visible=False), self.high: gr.update(visible=False)}
-        return {
+            return menu | {self.low: gr.update(visible=False), self.high: gr.update(visible=False)}
+        return menu | {
             self.low: gr.update(visible=True, label=f"{_SCALES[order]} from", placeholder=f"{span[0]:.3g}"),
             self.high: gr.update(visible=True, placeholder=f"{span[1]:.3g}"),
         }

@@ -12,7 +12,7 @@ from rsic_app.components import errors_shown
 
 type Values = dict[Block, Any]  # by component: an event's inputs as the browser has them, or its updates
 
-AWAY = "review-away"  # the class of a row or a column that is not shown
+AWAY = "review-away"  # the class of what is not shown
 NEW_TURN = "String(Math.random())"  # as JavaScript
 
 
@@ -42,5 +42,5 @@ def hidden_text(value: str = "") -> gr.Textbox:
 
 
 def shown(wanted: object) -> object:
-    """The update for a row or a column. Gradio would pass its `visible` on to everything inside it."""
+    """An update in place of `visible`, which Gradio would pass on to everything inside a row or a column."""
     return gr.update(elem_classes=[] if wanted else [AWAY])

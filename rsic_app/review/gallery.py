@@ -36,12 +36,12 @@ class GalleryTab:
     def outputs(self) -> list[Block]:
         return [self.cards, self.previous, self.next]
 
-    def show(self, desk: Desk, items: list[int] | None, page: int) -> Values:
+    def show(self, desk: Desk, items: list[int] | None, page: int, by_likeness: bool) -> Values:
         pages = max(1, math.ceil(len(items or []) / _ON_A_PAGE))
         first = (min(max(page, 1), pages) - 1) * _ON_A_PAGE
         cards = desk.cards((items or [])[first : first + _ON_A_PAGE])
         return {
-            self.cards: render("gallery.html", cards=cards, first=first, items=items),
+            self.cards: render("gallery.html", cards=cards, first=first, items=items, by_likeness=by_likeness),
             self.previous: gr.update(interactive=page > 1, visible=pages > 1),
             self.next: gr.update(interactive=page < pages, visible=pages > 1),
         }

@@ -16,14 +16,13 @@ from rsic_lab.review.queue import Filters, queue
 from rsic_lab.review.sampling import draw_sample, samples_of, withdraw_sample
 from rsic_lab.review.summary import summarize
 
-_USUAL_SIZE = 100
 _EVERYTHING = 0  # in place of a sample
 _ALL = ("everything judged", _EVERYTHING)
 
 
 @dataclass(frozen=True)
 class _Draw:
-    items: int | None
+    items: int
     judged_twice: float  # per cent
     seed: int
 
@@ -45,7 +44,7 @@ class SummaryTab:
         with gr.Accordion("Share out a random sample", open=False, visible=has_team), gr.Row(equal_height=True):
             hint = "everyone, or names with commas" if workspace.desks.team else "names, with commas"
             annotators = gr.Textbox(label="Annotators", placeholder=hint, max_lines=1, scale=3)
-            size = gr.Number(None, label="Items", placeholder=f"up to {_USUAL_SIZE}", minimum=1, min_width=110)
+            size = gr.Number(100, label="Items, at most", minimum=1, min_width=120)
             overlap = gr.Number(20, label="Judged twice, %", minimum=0, maximum=100, min_width=130)
             seed = gr.Number(0, label="Seed", min_width=90)
             draw = gr.Button("Draw", variant="primary", scale=0, min_width=90)
@@ -82,9 +81,7 @@ class SummaryTab:
             raise InputError(f"There is no account for {', '.join(sorted(strangers))}.")
         numbers = {"items": values[self.size], "judged_twice": values[self.overlap], "seed": values[self.seed]}
         asked, place = validated(_Draw, numbers), self.workspace.controls.read_place(values)
-        size = asked.items
-        if size is None:
-            size = min(_USUAL_SIZE, len(queue(desk.store, place.collection, desk.name, Filters("all"))))
+        size = min(asked.items, len(queue(desk.store, place.collection, desk.name, Filters("all"))))
         sample = draw_sample(desk.store, place.collection, names or team, size, asked.judged_twice / 100, asked.seed)
         chosen = gr.update(choices=_choices(desk, place.collection), value=sample)
         return {self.sample: chosen, self.workspace.controls.turn: new_turn()}

@@ -31,8 +31,8 @@ class Notices:
     def outputs(self) -> list[Block]:
         return [self.pin, self.share]
 
-    def show(self, desk: Desk | None, selection: Selection) -> Values:
-        pin = selection.place.pin
+    def show(self, desk: Desk | None, selection: Selection, lists_items: bool) -> Values:
+        pin = selection.place.pin if lists_items else None
         removable = gr.update(value=f"{pin.label} ✕" if pin else "", visible=bool(pin))
         return {self.pin: removable} | self.show_share(desk, selection)
 

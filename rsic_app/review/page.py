@@ -70,7 +70,7 @@ class ReviewPage:
         )
 
         outputs = [*panes.values(), filters, export, nothing, entrance.remembered, judging.judge]
-        outputs += [controls.tab, controls.low, controls.high]
+        outputs += [controls.tab, controls.order, controls.low, controls.high]
         outputs += [block for part in (notices, matching, gallery, summary, adding) for block in part.outputs]
         # An event sets its outputs one by one, so the others may still be on their way.
         settled = controls.turn.change(None, js="() => new Promise((done) => setTimeout(done))")
@@ -85,11 +85,12 @@ class ReviewPage:
         desk = self.workspace.desk(values, request) if selection.place.collection else None
         tabs = [tab for tab in _TABS if tab == "add" or (desk and (desk.lead or tab != "summary"))]
         tab = values[controls.tab] if values[controls.tab] in tabs else tabs[0]
-        updates = self.entrance.remember(selection) | self.notices.show(desk, selection)
+        lists_items = tab in ("judge", "gallery")
+        updates = self.entrance.remember(selection) | self.notices.show(desk, selection, lists_items)
         updates |= {pane: shown(name == tab) for name, pane in self.panes.items()}
         updates |= {
             controls.tab: gr.update(choices=[(_TABS[name], name) for name in tabs], visible=bool(desk)),
-            self.filters: shown(tab in ("judge", "gallery")),
+            self.filters: shown(lists_items),
             self.export: gr.update(visible=bool(desk and desk.lead)),
             self.nothing: gr.update(visible=not desk),
         }
@@ -98,9 +99,9 @@ class ReviewPage:
         if tab == "summary":
             return updates | self.summary.show(desk, selection.place.collection, values[self.summary.sample])
         items = self.workspace.finder.items(desk, selection)
-        updates |= controls.show_scale(desk, selection) | self.matching.show(needed=items is None)
+        updates |= controls.show_order(desk, selection) | self.matching.show(needed=items is None)
         if tab == "gallery":
-            updates |= self.gallery.show(desk, items, int(values[controls.page]))
+            updates |= self.gallery.show(desk, items, int(values[controls.page]), selection.by_likeness)
         return updates | self.judging.show(desk, selection, items)
 
     def open_collection(self, values: Values, request: gr.Request) -> Values:

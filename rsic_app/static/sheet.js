@@ -161,7 +161,7 @@ export class Sheet {
     this.note.hidden = !item;
     this.correction.hidden = item?.card.rival !== null;
     this.texts = { correction: "", note: "" };
-    for (const part of [this.place, this.facts, this.verdicts, this.tags]) fill(part);
+    for (const part of [this.plain, this.place, this.facts, this.verdicts, this.tags]) fill(part);
   }
 
   /** @param {string} caption which came from a file, and so has no maps */

@@ -28,8 +28,12 @@ def draw_sample(store: Store, collection: int, annotators: Sequence[str], size: 
     Asking for the same deal again gives the sample that is there.
     """
     names = list(dict.fromkeys(annotators))
-    if not names or not 0 <= overlap <= 1 or (overlap and len(names) < 2):
-        raise InputError("A sample needs at least one annotator, and an overlap needs two and is from 0 to 100%.")
+    if not names:
+        raise InputError("Name the annotators who are to share the sample.")
+    if not 0 <= overlap <= 1:
+        raise InputError("The share that is judged twice must be from 0 to 100%.")
+    if overlap and len(names) < 2:
+        raise InputError("Judging twice needs two annotators: name another, or set that share to 0.")
     with store.writing() as database:
         items = [
             item
