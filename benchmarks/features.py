@@ -104,7 +104,7 @@ def on_the_pages(inputs: Inputs, data: Path, page: Page) -> None:
 
     def upload_for_review() -> None:
         page.locator("#review-pictures input[type=file]").set_input_files(archive)
-        page.wait_for_selector("#review-pictures a[download]")
+        page.wait_for_selector("#review-pictures > button")
         page.get_by_role("button", name="Add for review").click()
         page.wait_for_selector(".verdicts button", timeout=0)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
@@ -13,6 +14,17 @@ CLOSED_ROUTES = re.compile(r"/gradio_api/(file/|proxy=|run-history|process_recor
 FILE_ROUTE = "/gradio_api/file="
 UPLOAD_ROUTE = re.compile(r"/gradio_api/upload/?$")
 UPLOAD_FOLDER = re.compile(r"[0-9a-f]{64}")  # each upload lies in one that is named by its keyed hash
+_OPEN_FILES = 10_240  # the most that macOS grants
+
+
+def allow_large_selections() -> None:
+    """Gradio uploads 1,000 files a request and holds them all open, where a desktop allows a program 1,024 or 256."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= allowed < _OPEN_FILES:  # no limit is -1 on Linux
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 <= most < _OPEN_FILES else _OPEN_FILES, most))
 
 
 def named_files(body: bytes) -> list[str]:

@@ -27,6 +27,14 @@ class Limits:
             raise InputError(f"{raster.name} is over this server's limit of {self.pixels // 10**6} megapixels.")
         return raster
 
+    def check_upload(self, pictures: int, sizes: Sequence[int]) -> None:
+        """`sizes` are those of all its files, unpacked. Each picture may have its text file."""
+        if pictures > self.files or len(sizes) > 2 * self.files + 10 or sum(sizes) > self.upload_bytes:
+            raise InputError(
+                f"An upload may hold {self.files:,} pictures and {self.upload_bytes // 10**6:,} MB, unpacked. "
+                f"This one has {pictures:,} pictures among {len(sizes):,} files, and {sum(sizes) / 10**6:,.1f} MB."
+            )
+
     def allowed(self, scene: Scene | None) -> Scene | None:
         if scene and len(scene.grid) > self.tiles:
             raise InputError(

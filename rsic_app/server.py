@@ -22,6 +22,7 @@ from rsic_app.api import add_api
 from rsic_app.components import STATIC, add_navbar, head, module_routes, theme
 from rsic_app.desks import Desks
 from rsic_app.explain import ExplainPage
+from rsic_app.gradio_internals import allow_large_selections
 from rsic_app.guards import Guard, uploads_folder
 from rsic_app.limits import PRIVATE, PUBLIC
 from rsic_app.registry import Registry
@@ -65,6 +66,7 @@ class Server:
         desks = Desks(store, accounts)
         threading.Thread(target=desks.erase_idle_for_ever, daemon=True).start()
         os.environ["GRADIO_TEMP_DIR"] = str(uploads_folder())
+        allow_large_selections()
 
         def log_in(name: str, password: str) -> bool:
             return name in accounts and hmac.compare_digest(password.encode(), accounts[name].password.encode())

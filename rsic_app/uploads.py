@@ -5,7 +5,8 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import batched
 from pathlib import Path
@@ -55,6 +56,9 @@ class Receipt:
     read: list[str] = field(default_factory=list)  # sentences, as are the problems
     problems: list[str] = field(default_factory=list)
 
+    def note_absent(self, names: list[str]) -> None:
+        self.problems.append(f"Not uploaded, so their captions were left out: {name_some(names, 5)}.")
+
 
 @dataclass(frozen=True)
 class _System:
@@ -72,7 +76,7 @@ def add_upload(
         raise InputError("Choose one system's captions to review, or two to compare: files, or this app's model.")
     with tempfile.TemporaryDirectory(dir=parent) as scratch:
         _gather(upload.files, folder := Path(scratch, "upload").resolve(), bench.limits)
-        samples, receipt = _samples(folder, bench.limits)
+        samples, receipt = _samples(folder)
         corpus = [sample.captions for sample in samples if sample.captions]
         cider = Cider.of(corpus) if len(corpus) > 1 else None
         systems = [_from_file(file.path, samples, bench.limits, cider, receipt) for file in upload.predictions]
@@ -124,7 +128,7 @@ def _from_model(bench: Workbench, samples: list[Sample], cider: Cider | None, su
 def _from_file(path: Path, samples: list[Sample], limits: Limits, cider: Cider | None, receipt: Receipt) -> _System:
     if not is_predictions(path.name):
         raise InputError(f"{path.name} is not a file of captions: give COCO JSON, JSONL, CSV or TSV.")
-    said = read_predictions(path, samples)
+    said = read_predictions(path, samples, on_other_files=receipt.note_absent)
     confident = sum(one.confidence is not None for one in said.values())
     receipt.read.append(f"{path.name} has captions for {len(said):,} of them, {confident:,} with a confidence.")
     left_out = [sample.name for sample in samples if sample not in said]
@@ -145,11 +149,11 @@ def _from_file(path: Path, samples: list[Sample], limits: Limits, cider: Cider |
     return _System(path.name, (file_hash(path),), covered, lambda batch: [result(one, said[one]) for one in batch])
 
 
-def _samples(folder: Path, limits: Limits) -> tuple[list[Sample], Receipt]:
+def _samples(folder: Path) -> tuple[list[Sample], Receipt]:
     """The pictures with their references, and what was found."""
     pictures = pictures_in(folder)
-    if not 1 <= len(pictures) <= limits.files:
-        raise InputError(f"Upload from 1 to {limits.files:,} pictures, not {len(pictures):,}.")
+    if not pictures:
+        raise InputError("The upload holds no picture.")
     described, problems, files, source = {}, [], set(visible_files(folder)), "no references"
     tables = [path for path in files if path.suffix.lower() in _TABLES]
     if tables or any(not files.isdisjoint(sidecars_of(picture)) for picture in pictures):
@@ -164,44 +168,53 @@ def _samples(folder: Path, limits: Limits) -> tuple[list[Sample], Receipt]:
 
 
 def _gather(files: Sequence[NamedFile], folder: Path, limits: Limits) -> None:
-    """Copy the files and unpack the zips, within the limits taken together."""
+    """Copy the files and unpack the zips, if together they are within the limits."""
+    entries = [entry for file in files for entry in _entries(file)]
+    limits.check_upload(sum(name.lower().endswith(SUFFIXES) for name, _ in entries), [size for _, size in entries])
     folder.mkdir()
-    count = size = 0
-
-    def place(name: str, length: int) -> Path:
-        nonlocal count, size
-        count, size = count + 1, size + length
-        if count > 2 * limits.files + 10 or size > limits.upload_bytes:  # each picture may have its text file
-            raise InputError(
-                f"An upload may unpack to at most {limits.files:,} pictures and {limits.upload_bytes // 10**6:,} MB."
-            )
-        return folder.joinpath(
-            *(part for part in name.replace("\\", "/").split("/") if part.strip(".") and ":" not in part)
-        )
-
-    def create(target: Path) -> Path:
-        if target.exists():
-            raise InputError(f"Two of the uploaded files are both named {target.name}.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        return target
-
     for file in files:
-        if not file.name.lower().endswith(".zip"):
-            if not file.name.lower().endswith(SUFFIXES + _REFERENCES):
-                raise InputError(f"{file.name} is not a picture, a zip or a file of references.")
-            shutil.copyfile(file.path, create(place(file.name, file.path.stat().st_size)))
-            continue
         try:
-            with zipfile.ZipFile(file.path) as archive:
-                wanted = [entry for entry in archive.infolist() if _is_wanted(entry.filename)]
-                targets = [place(entry.filename, entry.file_size) for entry in wanted]  # refuses before it unpacks
-                for entry, target in zip(wanted, targets, strict=True):
-                    with archive.open(entry) as source, create(target).open("wb") as output:
+            if not _is_zip(file):
+                shutil.copyfile(file.path, _new_file(folder, file.name))
+                continue
+            with _opened_zip(file) as archive:
+                for name in filter(_is_wanted, archive.namelist()):
+                    with archive.open(name) as source, _new_file(folder, name).open("wb") as output:
                         shutil.copyfileobj(source, output)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
-            raise InputError(
-                f"{file.name} cannot be unpacked: it is damaged, has a password, or there is no room."
-            ) from error
+        except OSError as error:
+            raise InputError(f"{file.name} cannot be unpacked: {error.strerror or error}.") from error
+
+
+def _entries(file: NamedFile) -> list[tuple[str, int]]:
+    """The name and size of each file that this one becomes."""
+    if _is_zip(file):
+        with _opened_zip(file) as archive:
+            return [(entry.filename, entry.file_size) for entry in archive.infolist() if _is_wanted(entry.filename)]
+    if not file.name.lower().endswith(SUFFIXES + _REFERENCES):
+        raise InputError(f"{file.name} is not a picture, a zip or a file of references.")
+    return [(file.name, file.path.stat().st_size)]
+
+
+def _is_zip(file: NamedFile) -> bool:
+    return file.name.lower().endswith(".zip")
+
+
+@contextmanager
+def _opened_zip(file: NamedFile) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{file.name} cannot be unpacked: it is damaged, or has a password.") from error
+
+
+def _new_file(folder: Path, name: str) -> Path:
+    """Inside the folder, whatever the name says."""
+    parts = (part for part in name.replace("\\", "/").split("/") if part.strip(".") and ":" not in part)
+    if (target := folder.joinpath(*parts)).exists():
+        raise InputError(f"Two of the uploaded files are both named {target.name}.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target
 
 
 def _is_wanted(name: str) -> bool:

@@ -31,6 +31,7 @@ def sign_in(page, url, name, password):
 def expect_item(page, text):
     expect(page.locator(".place")).to_contain_text(text, use_inner_text=True)
     expect(page.locator(".place")).to_be_visible()
+    page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")  # nobody types sooner
 
 
 def expect_message(page, text):
@@ -52,7 +53,7 @@ def add(page, pictures, captions=(), with_model=None):
         if files:
             expect(page.locator(f"#review-{box}")).to_be_visible()
             page.locator(f"#review-{box} input[type=file]").set_input_files(files)
-            expect(page.locator(f"#review-{box} a[download]").first).to_be_visible()
+            expect(page.locator(f"#review-{box} > button")).to_contain_text("✕")
     own = page.get_by_label("Caption the pictures with this app's model")
     expect(own).to_be_checked(checked=not captions)
     if with_model is not None:

@@ -8,11 +8,13 @@ import rasterio
 from fixtures import EXAMPLES
 from PIL import Image
 
+from rsic_app.limits import PRIVATE, PUBLIC
 from rsic_app.questions import Question
 from rsic_core import InputError
 from rsic_core.imagery import Raster
 from rsic_lab.datasets import Sample
 from rsic_lab.evaluation.results import PictureResult
+from rsic_lab.review.desk import plain_name
 from rsic_lab.review.items import add_items
 from rsic_lab.review.labels import Answer, read_tags, save_answer
 from rsic_lab.review.store import Store
@@ -54,6 +56,21 @@ def test_a_question(tiny):
     holds_up_to(50, lambda covers: Question(covered=((0, 0, 1, 1),) * covers).put(tiny, seen))
 
 
+@pytest.mark.parametrize(("limits", "pictures", "megabytes"), [(PRIVATE, 50_000, 4000), (PUBLIC, 100, 200)])
+def test_an_upload_for_review(limits, pictures, megabytes):
+    holds_up_to(pictures, lambda count: limits.check_upload(count, [1] * 2 * count))
+    holds_up_to(megabytes * 10**6, lambda size: limits.check_upload(1, [size]))
+
+
+def test_a_picture_is_kept_as_it_is_up_to_30_megabytes(tmp_path):
+    store = Store.open(tmp_path)
+    for size in (30 * 10**6, 30 * 10**6 + 1):
+        (path := tmp_path / f"{size}.jpg").write_bytes(FOREST.read_bytes().ljust(size, b"\0"))
+        add_items(store, "key", "set", [PictureResult.of(Sample("", path.name, path, (), "val"), "a forest", None)])
+    with store.reading() as database:
+        assert [suffix for (suffix,) in database.execute("SELECT suffix FROM copies")] == [".jpg", ".png"]
+
+
 def test_a_review(tmp_path):
     def tags(count):
         (tmp_path / "tags.txt").write_text("\n".join(map(str, range(count))))
@@ -63,3 +80,4 @@ def test_a_review(tmp_path):
     add_items(store, "key", "set", [PictureResult.of(Sample("", "a", FOREST, (), "val"), "a forest", None)])
     holds_up_to(5000, lambda length: save_answer(store, 1, "ana", Answer(note="n" * length)))
     holds_up_to(10, tags)
+    holds_up_to(60, lambda length: plain_name("n" * length))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import gradio as gr
 from gradio.blocks import Block
 
-from rsic_app.guards import uploaded, uploads_folder
+from rsic_app.guards import uploads_folder
 from rsic_app.review.events import AWAY, Values, on, shown
+from rsic_app.review.file_box import NO_FILES, FileBox
 from rsic_app.review.workspace import Workspace
 from rsic_app.uploads import NamedFile, Upload, add_upload
 from rsic_app.visitors import Visitor
@@ -25,8 +26,8 @@ _PROBLEMS_SHOWN = 200
 class AddTab:
     workspace: Workspace
     bench: Workbench
-    pictures: gr.File
-    predictions: gr.File
+    pictures: FileBox
+    predictions: FileBox
     with_model: gr.Checkbox
     receipt: gr.Textbox
     comparing: gr.Row
@@ -36,9 +37,8 @@ class AddTab:
     @classmethod
     def build(cls, workspace: Workspace, bench: Workbench) -> AddTab:
         with gr.Row():
-            files = {"file_count": "multiple", "height": 190, "min_width": 280}
-            pictures = gr.File(label="Pictures or zips, and any references", elem_id="review-pictures", **files)
-            predictions = gr.File(label="Another system's captions, if any", elem_id="review-captions", **files)
+            pictures = FileBox.build("Pictures or zips, and any references", "review-pictures")
+            predictions = FileBox.build("Another system's captions, if any", "review-captions")
         with_model = gr.Checkbox(
             True,
             label="Caption the pictures with this app's model",
@@ -53,12 +53,13 @@ class AddTab:
             pair_up = gr.Button("Compare them, blind", scale=0, min_width=220)
         tab = cls(workspace, bench, pictures, predictions, with_model, receipt, comparing, first, second)
 
-        place, outputs = workspace.controls.place, [*workspace.controls.all, receipt, pictures, predictions]
+        place, files = workspace.controls.place, [pictures.held, predictions.held]
+        outputs = [*workspace.controls.all, receipt, *files]
         slow = {"show_progress": "full", "show_progress_on": receipt}
-        on(add.click, tab.add_files, [place, pictures, predictions, with_model], outputs, trigger_mode="once", **slow)
+        on(add.click, tab.add_files, [place, *files, with_model], outputs, trigger_mode="once", **slow)
         on(examples.click, tab.add_examples, [place], outputs, trigger_mode="once", **slow)
         on(pair_up.click, tab.compare, [place, first, second], workspace.controls.all)
-        predictions.change(None, predictions, with_model, js="(files) => !files?.length")
+        predictions.held.change(None, predictions.held, with_model, js=f"(held) => held === '{NO_FILES}'")
         return tab
 
     @property
@@ -72,7 +73,7 @@ class AddTab:
         return menus | {self.comparing: shown(len(choices) > 1)}
 
     def add_files(self, values: Values, request: gr.Request, progress: gr.Progress = gr.Progress()) -> Values:  # noqa: B008
-        files, predictions = (list(map(_named, values[box] or [])) for box in (self.pictures, self.predictions))
+        files, predictions = self.pictures.files(values), self.predictions.files(values)
         if not files:
             raise InputError("Choose the pictures first, as files or in a zip.")
         name = files[0].name + (f" and {len(files) - 1:,} more" if files[1:] else "")
@@ -101,16 +102,10 @@ class AddTab:
             gr.Warning(html.escape(receipt.problems[0] + rest, quote=False), duration=20)
         if not receipt.collection:
             return updates
-        updates |= {self.pictures: None, self.predictions: None}
+        updates |= {self.pictures.held: NO_FILES, self.predictions.held: NO_FILES}
         return updates | self.workspace.controls.open(desk, receipt.collection) | self.workspace.controls.go_to("judge")
 
     def compare(self, values: Values, request: gr.Request) -> Values:
         desk = self.workspace.desk(values, request)
         comparison = compare(desk.store, values[self.first], values[self.second])
         return self.workspace.controls.open(desk, comparison) | self.workspace.controls.go_to("judge")
-
-
-def _named(file: dict[str, str]) -> NamedFile:
-    """Gradio stores a file without the & or # in its name, by which a table of captions knows it."""
-    path = uploaded(file["path"])
-    return NamedFile(file.get("orig_name") or path.name, path)

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,8 +37,14 @@ def is_predictions(source: str | Path) -> bool:
     return Path(source).suffix.lower() in SUFFIXES
 
 
-def read_predictions(path: Path, samples: Sequence[Sample]) -> dict[Sample, Prediction]:
-    """A picture is named by its file, or by the set's own id."""
+def read_predictions(
+    path: Path, samples: Sequence[Sample], on_other_files: Callable[[list[str]], None] | None = None
+) -> dict[Sample, Prediction]:
+    """A picture is named by its file, or by the set's own id.
+
+    With `on_other_files`, the table may also name files that are not here. A number that is not here is always
+    refused: the others may then be numbered in another way too.
+    """
     pictures, found, strangers = _Pictures.of(samples), [], []
     for row in table_rows(path, _SAID):
         if row.first(["caption"]) is None and row.first(["error", "tiles"]):
@@ -50,6 +56,9 @@ def read_predictions(path: Path, samples: Sequence[Sample]) -> dict[Sample, Pred
             found.append((sample, _prediction(row, file or own_id)))
         else:
             strangers.append(file or own_id)
+    if on_other_files and found and strangers and not any(map(str.isdigit, strangers)):
+        on_other_files(strangers)
+        strangers = []
     repeated = [sample.id for sample, count in Counter(sample for sample, _ in found).items() if count > 1]
     problems = {"not in this set": strangers, "repeated": repeated}
     if listed := [f"{len(keys)} {kind} ({name_some(keys)})" for kind, keys in problems.items() if keys]:

@@ -26,6 +26,7 @@ from serving import running_app
 from tiny_matcher import tiny_matcher
 
 MARKUP = "<img src=x onerror=throw(1)>"
+DESKTOP = "from resource import *\nsetrlimit(RLIMIT_NOFILE, (256, getrlimit(RLIMIT_NOFILE)[1]))"  # as macOS has it
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +58,8 @@ def test_a_first_visitor_reviews_by_keyboard_and_resumes_after_a_kill(tiny, tiny
     with running_app(tmp_path, "--model", tiny_model, "--store", tmp_path / "store") as app:
         page = give_name(new_page(f"{app.url}/review"), "Ana")
         expect_item(page, "1 of 8 · forest.jpg")
+        page.get_by_label("Word in the caption").focus()
+        expect(page.get_by_text("Keys are off")).to_be_visible()
         first, second = exported_reviews(page, tmp_path / "reviews.zip")
         assert first["settled"]["verdict"] == "correct"
         assert second["settled"] == {
@@ -122,7 +125,9 @@ class TestAnotherSystemsCaptions:
         run = predictions_run(folder, data, lambda number: "a red field is here" if number % 2 else "a blue field")
         matcher = folder / "matcher"  # not there until a test puts it there
         matcher.mkdir()
-        with running_app(folder, "--model", tiny_model, "--runs", run, RSIC_MATCHER=str(matcher)) as app:
+        with running_app(
+            folder, "--model", tiny_model, "--runs", run, prelude=DESKTOP, RSIC_MATCHER=str(matcher)
+        ) as app:
             app.run, app.matcher = run, matcher
             yield app
 
@@ -166,6 +171,28 @@ class TestAnotherSystemsCaptions:
         expect_item(page, "1 of 2 · r&d #2.png")
         go_to(page, "Gallery")
         expect(page.locator(".gallery")).to_contain_text(MARKUP)
+
+    def test_more_loose_files_than_one_request_takes_add_up_and_can_be_removed(self, page, data, tmp_path):
+        pictures = [shutil.copy(data / "0.png", tmp_path / f"{number}.png") for number in range(1003)]
+        (said := tmp_path / "said.csv").write_text("file,caption\n0.png,first\n1002.png,last")
+        box = page.locator("#review-pictures")
+        go_to(page, "Add")
+        box.locator("input[type=file]").set_input_files(said)
+        box.get_by_role("button", name="said.csv ✕").click()
+        box.locator("input[type=file]").set_input_files(pictures[:2])
+        expect(box).to_contain_text("0.png and 1.png")
+        box.locator("input[type=file]").set_input_files(pictures[1:])
+        expect(box).to_contain_text("0.png and 1,002 more", timeout=120_000)
+        add(page, [], [said])
+        expect_item(page, "1 of 2")
+        expect(page.get_by_label("What was read")).to_have_value(re.compile("Pictures: 1,003, with no references"))
+
+    def test_a_sample_is_drawn_with_only_the_names_filled_in(self, page):
+        go_to(page, "Summary")
+        page.get_by_text("Share out a random sample").click()
+        page.get_by_label("Annotators").fill("one, two")
+        page.get_by_role("button", name="Draw", exact=True).click()
+        expect(page.get_by_text("(6 of 6 items, seed 0)")).to_be_visible()
 
     def test_two_systems_are_judged_blind(self, page, data, tmp_path):
         for name, caption in (("kind", "Good."), ("rude", "bad")):
@@ -212,6 +239,7 @@ class TestAnotherSystemsCaptions:
         page.get_by_label("Find pictures of").fill("green")
         page.keyboard.press("Enter")
         first_in_gallery(r"[14]\.png", r"[14]\.png")
+        expect(page.get_by_label("Order")).to_be_hidden()
         page.locator(".gallery button", has_text="5.png").click()
         expect_item(page, "5.png")
         page.keyboard.press("l")

@@ -1,4 +1,5 @@
 import json
+import shutil
 import zipfile
 from dataclasses import replace
 
@@ -74,6 +75,14 @@ def test_anyones_captions_for_some_of_the_pictures_keep_their_confidence(add, st
     assert receipt.problems == [f"{name} has no caption for 0.png, 2.png."]
 
 
+def test_a_table_may_name_more_files_than_were_uploaded_but_no_other_numbers(add, pictures, written):
+    receipt = add(pictures[:1], written("a.csv", "file,caption\n0.png,red\n1.png,green"))
+    assert receipt.collection
+    assert receipt.problems == ["Not uploaded, so their captions were left out: 1.png."]
+    with pytest.raises(InputError, match=r"not in this set \(3\)"):  # they may be counted from 1
+        add(pictures, written("b.csv", "image_id,caption\n1,red\n2,green\n3,blue"))
+
+
 def test_coco_results_find_their_pictures_by_the_ids_of_the_references(add, store, pictures, written):
     images = [{"id": 7 + number, "file_name": path.name} for number, path in enumerate(pictures)]
     said = [{"image_id": image["id"], "caption": f"field {image['id']}"} for image in images]
@@ -140,9 +149,22 @@ def test_an_upload_is_taken_up_to_its_limits_and_no_further(add, written):
         return add(written("a.zip", entries), written("said.csv", "file,caption\n0.png,x"), **limits)
 
     assert upload({f"{n}.png": b"" for n in range(100)}).read[0].startswith("Pictures: 100,")
-    with pytest.raises(InputError, match="to 100 pictures, not 101"):
-        upload({f"{n}.png": b"" for n in range(101)})
     assert upload({"0.png": bytes(10**6)}, upload_bytes=10**6).read
-    for entries in ({f"{n}.png": b"" for n in range(300)}, {"0.png": bytes(10**6), "1.png": b"x"}):
-        with pytest.raises(InputError, match="at most 100 pictures and 1 MB"):
+    for entries, cause in [
+        ({f"{n}.png": b"" for n in range(101)}, "101 pictures"),
+        ({f"{n}.txt": b"" for n in range(211)}, "211 files"),
+        ({"0.png": bytes(10**6), "1.png": b"x"}, "1.0 MB"),
+    ]:
+        with pytest.raises(InputError, match=f"may hold 100 pictures and 1 MB.* {cause}"):
             upload(entries, upload_bytes=10**6)
+
+
+def test_what_cannot_be_unpacked_is_named(add, written, pictures):
+    for files, cause in [
+        (written("a.zip", {"n" * 300 + ".png": b""}), "a.zip cannot be unpacked: File name too long"),
+        ([shutil.copy(pictures[0], pictures[0].with_name("b.zip"))], "b.zip cannot be unpacked: it is damaged"),
+        (written("c.zip", {"a.doc": b""}), "holds no picture"),
+        (pictures[:1] * 2, "both named 0.png"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            add(files, with_model=True)
