@@ -63,7 +63,10 @@ def compare(store: Store, first: int, second: int) -> int:
 def add_comparison(
     database: sqlite3.Connection, key: str, systems: tuple[str, str], pairings: Sequence[Pairing]
 ) -> int | None:
-    """None if no two captions differ. Each system is shown first for a random half of the pictures."""
+    """None if no two captions differ. Each system is shown first for a random half of the pictures.
+
+    The pairs are shuffled, so that one who stops early has not judged only the first classes.
+    """
     if known := database.execute("SELECT id FROM collections WHERE key = ?", [key]).fetchone():
         return known["id"]
     if not (differing := [pair for pair in pairings if tokenize(pair.first) != tokenize(pair.second)]):
@@ -73,7 +76,8 @@ def add_comparison(
     collection = database.execute("INSERT INTO collections VALUES (NULL, ?, ?, NULL)", [key, name]).lastrowid
     identical = len(pairings) - len(differing)
     database.execute("INSERT INTO comparisons VALUES (?, ?, ?, ?)", [collection, first, second, identical])
-    for pair, place in zip(differing, random.Random(key).sample(range(len(differing)), len(differing)), strict=True):
+    (chance := random.Random(key)).shuffle(differing)
+    for pair, place in zip(differing, chance.sample(range(len(differing)), len(differing)), strict=True):
         a, b = (pair.second, pair.first) if (swapped := place % 2) else (pair.first, pair.second)
         item = database.execute(
             """INSERT INTO items (collection, name, path, content, split, scene, refs, caption)

@@ -54,6 +54,12 @@ def test_a_pair_gives_no_sign_of_whose_caption_is_whose(store):
     assert collections(store, "ana")[0].measures == []
 
 
+def test_the_first_pairs_come_from_all_over_the_collection(store, samples):
+    places = {sample.name: place for place, sample in enumerate(samples)}
+    listed = [places[item.card.name] for item in pairs(store, compare(store, 1, 2))]
+    assert min(listed[10:]) < max(listed[:10])
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_preference_and_its_export_go_to_the_system_whose_caption_was_chosen(store, tmp_path, seed):
     wanted = random.Random(seed).sample(["one"] * 15 + ["two"] * 3 + ["tie"] * 2, 20)
