@@ -69,7 +69,7 @@ def review_page(page: Page, folder: Path) -> None:
     with running_app("--runs", str(folder)) as (url, _):
         page.goto(f"{url}/review")
         page.get_by_label("Your name").fill("benchmark")
-        print(f"open {ITEMS:,} items: {timed(page, lambda: page.keyboard.press('Enter'), '.form', 'item-0.'):.0f} ms")
+        print(f"open {ITEMS:,} items: {timed(page, lambda: page.keyboard.press('Enter'), '.place', 'item-0.'):.0f} ms")
         times = []
         for number in range(1, 31):
             page.wait_for_timeout(200)
