@@ -1,21 +1,17 @@
 """Turns uploaded pictures, zips and references into a collection for each system whose captions are to be judged."""
 
 import os
-import shutil
 import tempfile
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import batched
 from pathlib import Path
 
 from rsic_app.limits import Limits
+from rsic_app.unpacking import TABLES, NamedFile, unpack
 from rsic_app.workbench import Workbench
 from rsic_core.errors import InputError
 from rsic_core.hashing import file_hash, key_of
-from rsic_core.imagery import SUFFIXES
 from rsic_core.models.cores import in_parallel
 from rsic_core.text import tokenize
 from rsic_lab.datasets import Sample, load_captions
@@ -25,21 +21,13 @@ from rsic_lab.evaluation.predictions import Prediction, is_predictions, read_pre
 from rsic_lab.evaluation.results import PictureResult, read_references
 from rsic_lab.evaluation.scores import Cider
 from rsic_lab.evaluation.suspicion import Suspicion
-from rsic_lab.listing import is_hidden, pictures_in, visible_files
+from rsic_lab.listing import pictures_in, visible_files
 from rsic_lab.review.comparison import compare
 from rsic_lab.review.items import add_items, names_in
 from rsic_lab.review.store import Store
 
-_TABLES = (".csv", ".tsv", ".jsonl", ".json")
-_REFERENCES = (*_TABLES, ".txt")
 _BATCH = 8  # pictures, after which other visitors get the models
 MOST_SYSTEMS = 2
-
-
-@dataclass(frozen=True)
-class NamedFile:
-    name: str  # as it was on the visitor's disk
-    path: Path
 
 
 @dataclass(frozen=True)
@@ -75,7 +63,7 @@ def add_upload(
     if not 1 <= len(upload.predictions) + upload.with_model <= MOST_SYSTEMS:
         raise InputError("Choose one system's captions to review, or two to compare: files, or this app's model.")
     with tempfile.TemporaryDirectory(dir=parent) as scratch:
-        _gather(upload.files, folder := Path(scratch, "upload").resolve(), bench.limits)
+        unpack(upload.files, folder := Path(scratch, "upload").resolve(), bench.limits)
         samples, receipt = _samples(folder)
         corpus = [sample.captions for sample in samples if sample.captions]
         cider = Cider.of(corpus) if len(corpus) > 1 else None
@@ -155,7 +143,7 @@ def _samples(folder: Path) -> tuple[list[Sample], Receipt]:
     if not pictures:
         raise InputError("The upload holds no picture.")
     described, problems, files, source = {}, [], set(visible_files(folder)), "no references"
-    tables = [path for path in files if path.suffix.lower() in _TABLES]
+    tables = [path for path in files if path.suffix.lower() in TABLES]
     if tables or any(not files.isdisjoint(sidecars_of(picture)) for picture in pictures):
         root = Path(os.path.commonpath([path.parent for path in tables] or [folder]))
         captions = load_captions(root, hold_out=False)
@@ -165,59 +153,3 @@ def _samples(folder: Path) -> tuple[list[Sample], Receipt]:
     names = {path: path.relative_to(folder).as_posix() for path in pictures}
     samples = [replace(described.get(path) or Sample(n, n, path, (), "train"), name=n) for path, n in names.items()]
     return samples, Receipt(read=[f"Pictures: {len(samples):,}, with {source}."], problems=problems)
-
-
-def _gather(files: Sequence[NamedFile], folder: Path, limits: Limits) -> None:
-    """Copy the files and unpack the zips, if together they are within the limits."""
-    entries = [entry for file in files for entry in _entries(file)]
-    limits.check_upload(sum(name.lower().endswith(SUFFIXES) for name, _ in entries), [size for _, size in entries])
-    folder.mkdir()
-    for file in files:
-        try:
-            if not _is_zip(file):
-                shutil.copyfile(file.path, _new_file(folder, file.name))
-                continue
-            with _opened_zip(file) as archive:
-                for name in filter(_is_wanted, archive.namelist()):
-                    with archive.open(name) as source, _new_file(folder, name).open("wb") as output:
-                        shutil.copyfileobj(source, output)
-        except OSError as error:
-            raise InputError(f"{file.name} cannot be unpacked: {error.strerror or error}.") from error
-
-
-def _entries(file: NamedFile) -> list[tuple[str, int]]:
-    """The name and size of each file that this one becomes."""
-    if _is_zip(file):
-        with _opened_zip(file) as archive:
-            return [(entry.filename, entry.file_size) for entry in archive.infolist() if _is_wanted(entry.filename)]
-    if not file.name.lower().endswith(SUFFIXES + _REFERENCES):
-        raise InputError(f"{file.name} is not a picture, a zip or a file of references.")
-    return [(file.name, file.path.stat().st_size)]
-
-
-def _is_zip(file: NamedFile) -> bool:
-    return file.name.lower().endswith(".zip")
-
-
-@contextmanager
-def _opened_zip(file: NamedFile) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(file.path) as archive:
-            yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise InputError(f"{file.name} cannot be unpacked: it is damaged, or has a password.") from error
-
-
-def _new_file(folder: Path, name: str) -> Path:
-    """Inside the folder, whatever the name says."""
-    parts = (part for part in name.replace("\\", "/").split("/") if part.strip(".") and ":" not in part)
-    if (target := folder.joinpath(*parts)).exists():
-        raise InputError(f"Two of the uploaded files are both named {target.name}.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return target
-
-
-def _is_wanted(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES + _REFERENCES) and not any(
-        is_hidden(part) for part in name.split("/") if part.strip(".")
-    )

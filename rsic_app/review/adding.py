@@ -10,7 +10,8 @@ from rsic_app.guards import uploads_folder
 from rsic_app.review.events import AWAY, Values, on, shown
 from rsic_app.review.file_box import NO_FILES, FileBox
 from rsic_app.review.workspace import Workspace
-from rsic_app.uploads import NamedFile, Upload, add_upload
+from rsic_app.unpacking import NamedFile
+from rsic_app.uploads import Upload, add_upload
 from rsic_app.visitors import Visitor
 from rsic_app.workbench import Workbench
 from rsic_core.errors import InputError

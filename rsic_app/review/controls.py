@@ -102,7 +102,7 @@ class Controls:
             return self.offer_nothing(desk.name)
         chosen = next((one for one in offered if one.id == wanted), offered[0])
         filters = filters or Filters(assigned=chosen.assigned > 0)
-        orders, order = _orders_of(chosen), "-" * filters.descending + filters.order
+        orders, order = _orders_of(chosen), f"-{filters.order}" if filters.descending else filters.order
         scenes = [("any", ""), *((scene, scene) for scene in chosen.scenes)]
         scene = filters.scene if filters.scene in chosen.scenes else ""
         return self.move_to(Place(desk.name, chosen.id, pin, new_turn())) | {

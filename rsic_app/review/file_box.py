@@ -7,7 +7,7 @@ import gradio as gr
 from rsic_app.components import call_script
 from rsic_app.guards import uploaded
 from rsic_app.review.events import Values, hidden_text
-from rsic_app.uploads import NamedFile
+from rsic_app.unpacking import NamedFile
 from rsic_core.validation import validated
 
 NO_FILES = "[]"

@@ -158,7 +158,7 @@ def judged_items(store: Store, collection: int) -> dict[int, Judged]:
 
 def judged_in(database: sqlite3.Connection, collection: int, item: int | None = None) -> dict[int, Judged]:
     judged: dict[int, Judged] = defaultdict(Judged)
-    chosen = "collection = :collection" + " AND items.id = :item" * (item is not None)
+    chosen = "collection = :collection" if item is None else "collection = :collection AND items.id = :item"
     values = {"collection": collection, "item": item}
     for row in database.execute(
         f"""SELECT item, annotator, settles, body FROM items CROSS JOIN answers ON items.id = item

@@ -8,7 +8,8 @@ from fixtures import colour_set
 
 from rsic_app.limits import PUBLIC
 from rsic_app.registry import Registry
-from rsic_app.uploads import NamedFile, Upload, add_upload
+from rsic_app.unpacking import NamedFile
+from rsic_app.uploads import Upload, add_upload
 from rsic_app.workbench import Workbench
 from rsic_cli import main
 from rsic_core import InputError
