@@ -93,10 +93,10 @@ def on_the_pages(inputs: Inputs, data: Path, page: Page) -> None:
         page.keyboard.press("Enter")
         page.wait_for_function("count => document.querySelectorAll('.word').length === count", arg=count)
 
-    def cover(_: int) -> None:
+    def cover(number: int) -> None:
         page.keyboard.press("Shift+ArrowLeft")
-        with page.expect_response(lambda response: "/run/" in response.url):
-            page.get_by_role("button", name="cover", exact=True).press("Enter")
+        page.get_by_role("button", name="cover", exact=True).press("Enter")
+        page.wait_for_function("count => explainPage.shown.question.covered.length === count", arg=number)
 
     def export(_: str) -> None:
         with page.expect_download():
@@ -114,7 +114,7 @@ def on_the_pages(inputs: Inputs, data: Path, page: Page) -> None:
         page.wait_for_selector(".word")
         for name, files in reversed(inputs.items()):
             timed("Page", name, upload, files)
-        timed("Page", "cover a place", cover, list(range(6)))
+        timed("Page", "cover a place", cover, list(range(1, 7)))
         for kind in _EXPORTS:
             page.get_by_label("Format").click()
             page.get_by_role("option", name=PICTURE_KINDS[kind], exact=True).click()

@@ -38,6 +38,9 @@ export function attendedBoxes(data, weights) {
 }
 
 export class Boxes {
+  /** @type {Found | undefined} */
+  chosen;
+
   /**
    * @param {Detected} data
    * @param {BoxOptions} options
@@ -153,6 +156,7 @@ export class Boxes {
 
   /** @param {number} [object] the one that is selected, if any */
   choose(object) {
+    this.chosen = object === undefined ? undefined : this.data.objects[object];
     for (const parts of [this.shapes, this.rows])
       for (const [index, part] of parts.entries()) part.classList.toggle("chosen", index === object);
   }

@@ -62,11 +62,14 @@ export class Panel {
   /** What the user has set here, for the panel that replaces this one. */
   settings() {
     const scrolls = [this.boxes.table, this.effects].map((list) => [list?.scrollLeft ?? 0, list?.scrollTop ?? 0]);
-    return { order: this.order.value, scrolls };
+    const place = this.pin.hidden ? null : this.place;
+    return { order: this.order.value, scrolls, place, box: this.boxes.chosen?.box };
   }
 
   /** @param {ReturnType<Panel["settings"]>} settings */
-  restore({ order, scrolls }) {
+  restore({ order, scrolls, place, box }) {
+    const object = this.data.objects.findIndex((found) => String(found.box) === String(box));
+    if (place) this.probe(place[0], place[1], object < 0 ? undefined : object);
     this.order.value = order;
     this.boxes.rank(order === "effect");
     for (const [index, [left, top]] of scrolls.entries()) [this.boxes.table, this.effects][index]?.scrollTo(left, top);

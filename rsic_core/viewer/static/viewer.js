@@ -102,7 +102,7 @@ export class Viewer {
   }
 
   /**
-   * New results for the same picture. The moment, the focus, the ranking and each list's scroll stay as they are.
+   * New results for the same picture. The moment, the mark, the focus, the ranking and each list's scroll stay.
    * @param {Result[]} results
    */
   update(results) {

@@ -98,15 +98,17 @@ def test_while_a_picture_is_on_its_way_the_old_one_takes_no_cover_and_keeps_its_
     expect(parts(page)).to_have_text(["forest.jpg"])
 
 
-def test_an_answer_leaves_typing_the_focus_the_ranking_and_its_scroll_alone(page):
+def test_an_answer_leaves_typing_the_focus_the_mark_the_ranking_and_its_scroll_alone(page):
     page.add_style_tag(content="#rsic .ranking { flex: none !important; height: 50px !important }")
     page.get_by_text("Measure what each box").click()
     page.get_by_label("Rank by").select_option("effect")
+    page.locator("tr[data-object='1']").press("Enter")
     set_network(page, latency=600)
     page.get_by_label("Give box 3 to the model").press("Space")
     scrolled = page.locator(".ranking").evaluate("list => list.scrollTop = 20")
     expect(parts(page)).to_have_count(2)
     expect(page.get_by_label("Give box 3 to the model")).to_be_focused()
+    expect(page.locator(".box.chosen")).to_have_attribute("data-object", "1")
     expect(page.get_by_label("Rank by")).to_have_value("effect")
     assert page.locator(".ranking").evaluate("list => list.scrollTop") == scrolled
 
