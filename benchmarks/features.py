@@ -89,7 +89,7 @@ def on_the_pages(inputs: Inputs, data: Path, page: Page) -> None:
         page.wait_for_function(done, arg=file.name)
 
     def say(count: int) -> None:
-        page.get_by_label("Your sentence").fill(" ".join(_SENTENCE.split()[:count]))
+        page.get_by_label("Your sentence", exact=True).fill(" ".join(_SENTENCE.split()[:count]))
         page.keyboard.press("Enter")
         page.wait_for_function("count => document.querySelectorAll('.word').length === count", arg=count)
 

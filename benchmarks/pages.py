@@ -30,7 +30,7 @@ def timed(page: Page, action: Callable[[], object], selector: str, text: str) ->
     """Milliseconds from the action's input event to the frame that shows the text, by the browser's clock."""
     page.evaluate(Path(__file__).with_name("stopwatch.js").read_text(), [selector, text])
     action()
-    return page.evaluate("window.stopwatch")
+    return page.wait_for_function("window.stopwatch").json_value()
 
 
 def explain_page(page: Page) -> None:
