@@ -50,7 +50,7 @@ def processor() -> str:
         return platform.processor()
     facts = subprocess.run(["lscpu"], capture_output=True, text=True, check=True).stdout
     name = facts.partition("Model name:")[2].strip().splitlines()[0]
-    return name + " with AVX-512 VNNI and bfloat16" * ("avx512_vnni" in facts and "avx512_bf16" in facts)
+    return f"{name} with AVX-512 VNNI and bfloat16" if "avx512_vnni" in facts and "avx512_bf16" in facts else name
 
 
 def main() -> None:

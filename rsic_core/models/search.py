@@ -80,7 +80,7 @@ def beam_search(
         if length <= len(prefix):
             totals[..., np.arange(totals.shape[-1]) != prefix[length - 1]] = -np.inf
         else:
-            totals[..., [PAD, START, UNKNOWN] + [END] * (length == 1)] = -np.inf
+            totals[..., [PAD, START, UNKNOWN, END] if length == 1 else [PAD, START, UNKNOWN]] = -np.inf
         flat = totals.reshape(len(pictures), -1)
         count = min(room.max(), flat.shape[1])
         top = np.argpartition(-flat, count - 1, axis=1)[:, :count]

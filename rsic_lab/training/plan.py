@@ -159,7 +159,8 @@ def _vocabulary(
     frequent = [word for word, count in counts.most_common() if count >= least]
     generated = [word for examples in crops for example in examples for word in example.captions[0].split()]
     known = source.vocabulary.words if source else MARKERS  # which keep their ids
-    words = list(dict.fromkeys([*known, *frequent, *generated, *[*NUMERALS, "many"] * bool(generated)]))
+    numbers = [*NUMERALS, "many"] if generated else []
+    words = list(dict.fromkeys([*known, *frequent, *generated, *numbers]))
     return Vocabulary(words[: max(len(known), len(MARKERS) + recipe.vocabulary_cap)])
 
 

@@ -60,7 +60,8 @@ def label_by_captions(sets: Sequence[CaptionSet], teacher: Detector | None, name
             least.setdefault(CAR, _BELIEF["unnamed car"])
         table = _proposals(sample, teacher, least, classes) if teacher and least else np.zeros((0, 6))
         missed = named - {classes[int(number)] for number in table[:, 5]}
-        doubted = named.union(hinted, [CAR] * bool(named), *(group for group in _SEEN_TOGETHER if group & named))
+        nearby = (group for group in _SEEN_TOGETHER if group & named)
+        doubted = named.union(hinted, [CAR], *nearby) if named else hinted
         trust = [0 if label in missed else DOUBTED if label in doubted else 1 for label in classes]
         return BoxSample(sample.path, table[:, 5].astype(int), table[:, :4], trust)
 

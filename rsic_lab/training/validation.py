@@ -41,7 +41,7 @@ class Epoch:
         return f"val CIDEr {cider} | steps {steps} | map entropy {self.entropy:.2f}"
 
     def __str__(self) -> str:
-        return f"loss {self.loss:.3f}" + f" | {self.on_val}" * bool(self.cider)
+        return f"loss {self.loss:.3f} | {self.on_val}" if self.cider else f"loss {self.loss:.3f}"
 
 
 def eager_graphs(network: CaptionNetwork) -> NetworkGraphs:
