@@ -41,9 +41,11 @@ class Move:
     """Save a change or undo the last one, then open an item."""
 
     annotator: str
+    collection: int
     settling: bool
+    latest: int | None  # as the last reply gave it
     change: Change | None = None
-    undo_in: int | None = None  # a collection
+    undo: bool = False
     open: int | None = None
 
 
@@ -51,6 +53,7 @@ class Move:
 class Reply:
     turn: str
     settling: bool = False
+    latest: int | None = None  # the annotator's last change in the collection
     opened: int | None = None
     item: Item | None = None
     problem: str | None = None  # why the opened item cannot be shown
@@ -125,9 +128,10 @@ def make_move(desk: Desk, move: Move, tags: tuple[str, ...]) -> Reply:
         if item_row(desk.store, change.item)["name"] != change.name:
             raise InputError("Not saved: the server has other reviews than when this page was opened. Reload it.")
         labels.save_answer(desk.store, change.item, desk.name, change.answer, settling, tags, change.replaces)
-    if move.undo_in:
-        opened, settling = labels.undo(desk.store, move.undo_in, desk.name)
+    if move.undo:
+        opened, settling = labels.undo(desk.store, move.collection, desk.name, move.latest)
+    latest = labels.latest_change(desk.store, move.collection, desk.name)
     try:
-        return Reply(new_turn(), settling, opened, desk.item(opened, settling) if opened else None)
+        return Reply(new_turn(), settling, latest, opened, desk.item(opened, settling) if opened else None)
     except InputError as error:  # the change is saved all the same
-        return Reply(new_turn(), settling, opened, problem=str(error))
+        return Reply(new_turn(), settling, latest, opened, problem=str(error))

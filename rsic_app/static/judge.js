@@ -21,6 +21,8 @@ class Judge {
   listing = NOTHING;
   /** @type {Promise<unknown>} */
   turn = Promise.resolve();
+  /** @type {number | null} the last change that the server has confirmed, so that a retried undo takes back only that */
+  latest = null;
   index = 0;
   failures = 0;
   typing = 0;
@@ -70,6 +72,7 @@ class Judge {
     this.turn = this.turn
       .then(() => {
         this.keys.begin();
+        this.latest = null;
         this.listing = { ...listing, items: listing.items && [...listing.items] };
         this.sheet.showNothing("");
         this.say("");
@@ -85,11 +88,14 @@ class Judge {
 
   /** @param {object} move */
   async ask(move) {
-    const { annotator, settling } = this.listing;
+    const { annotator, collection, settling } = this.listing;
     awaited = Promise.withResolvers();
-    this.trigger("move", { move: { annotator, settling, ...move } });
+    this.trigger("move", { move: { annotator, collection, settling, latest: this.latest, ...move } });
     const reply = await awaited.promise;
-    if (reply && !reply.refusal) return reply;
+    if (reply && !reply.refusal) {
+      this.latest = reply.latest;
+      return reply;
+    }
     const reason = reply?.refusal ?? "The server could not do that: try again.";
     this.trigger("refused", { reason });
     throw new Error(reason);
@@ -174,7 +180,7 @@ class Judge {
   undo() {
     this.move(async () => {
       await this.send({});
-      const reply = await this.ask({ undo_in: this.listing.collection });
+      const reply = await this.ask({ undo: true });
       const { opened, settling } = reply;
       if (settling !== this.listing.settling) this.listing = { ...this.listing, settling, items: [] };
       if (opened && !this.items.includes(opened)) this.items.splice(this.index, 0, opened);

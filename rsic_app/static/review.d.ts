@@ -41,6 +41,7 @@ export interface Listing {
 
 export interface Reply {
   settling: boolean;
+  latest: number | null;
   opened: number | null;
   item: Item | null;
   problem: string | null;

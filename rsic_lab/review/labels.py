@@ -121,18 +121,30 @@ def save_answer(
         )
 
 
-def undo(store: Store, collection: int, annotator: str) -> tuple[int, bool]:
-    """Take back this annotator's latest change. Returns its item, and whether it was a ruling."""
+def undo(store: Store, collection: int, annotator: str, seen: int | None = None) -> tuple[int, bool]:
+    """Take back this annotator's latest change. Returns its item, and whether it was a ruling.
+
+    `seen` is the change that they know as their latest. If it is undone already, this is a retry and does nothing.
+    """
     with store.writing() as database:
-        row = database.execute(
-            """SELECT labels.id, item, settles FROM labels CROSS JOIN items ON items.id = item
-               WHERE collection = ? AND annotator = ? AND undone = 0 ORDER BY labels.id DESC LIMIT 1""",
-            [collection, annotator],
+        retried = database.execute(
+            "SELECT id, item, settles FROM labels WHERE id = ? AND undone = 1", [seen]
         ).fetchone()
-        if row is None:
+        if (row := retried or _latest(database, collection, annotator)) is None:
             raise InputError("There is nothing to undo.")
-        database.execute("UPDATE labels SET undone = 1 WHERE id = ?", [row["id"]])
+        database.execute("UPDATE labels SET undone = 1 WHERE id = ? AND undone = 0", [row["id"]])
     return row["item"], bool(row["settles"])
+
+
+def latest_change(store: Store, collection: int, annotator: str) -> int | None:
+    with store.reading() as database:
+        return row["id"] if (row := _latest(database, collection, annotator)) else None
+
+
+def _latest(database: sqlite3.Connection, collection: int, annotator: str) -> sqlite3.Row | None:
+    query = """SELECT labels.id, item, settles FROM labels CROSS JOIN items ON items.id = item
+               WHERE collection = ? AND annotator = ? AND undone = 0 ORDER BY labels.id DESC LIMIT 1"""
+    return database.execute(query, [collection, annotator]).fetchone()
 
 
 def own_answer(store: Store, item: int, annotator: str) -> Answer:

@@ -20,7 +20,7 @@ from rsic_lab.evaluation.run import Evaluation
 from rsic_lab.review.desk import Desk, parse_accounts
 from rsic_lab.review.export import export_reviews
 from rsic_lab.review.items import add_items, import_run, open_collection
-from rsic_lab.review.labels import WRONG_REFERENCE, Answer, own_answer, save_answer, undo
+from rsic_lab.review.labels import WRONG_REFERENCE, Answer, latest_change, own_answer, save_answer, undo
 from rsic_lab.review.queue import Collection, Filters, collections, queue, waiting_shares
 from rsic_lab.review.sampling import draw_sample, withdraw_sample
 from rsic_lab.review.store import Store
@@ -75,7 +75,8 @@ def test_the_queue_filters_sorts_and_resumes_and_undo_goes_back(store):
     with store.reading() as database:
         suspicion = dict(database.execute("SELECT id, suspicion FROM items").fetchall())
     assert [suspicion[item] for item in ordered] == sorted(suspicion.values(), reverse=True)
-    assert undo(store, 1, "ana") == (1, False)
+    seen = latest_change(store, 1, "ana")
+    assert [undo(store, 1, "ana", seen) for _retry in range(2)] == [(1, False)] * 2
     assert own_answer(store, 1, "ana") == CORRECT
     undo(store, 1, "ana")
     assert queue(store, 1, "ana", Filters())[0] == 1
