@@ -26,21 +26,22 @@ class Explanation(CaptionRecord):
         return standalone_page(self)
 
     def to_geojson(self, against: CaptionRecord | None = None) -> JSON:
-        own = features(self.picture, self.model, self.tiles, self.objects)
-        other = features(against.picture, against.model, against.tiles) if against else ()
-        return feature_collection(self.picture, self.model, self.detector, [*own, *other])
+        own = list(features(self.picture, self.model, self.tiles, self.objects))
+        for other in self._beside(against)[1:]:
+            own += features(other.picture, other.model, other.tiles)
+        return feature_collection(self.picture, self.model, self.detector, own)
 
     def figure(self, against: CaptionRecord | None = None, **options: Any) -> Figure:
         from rsic_core.viewer.figures import figure  # matplotlib is slow to import
 
-        return figure([self, against] if against else [self], **options)
+        return figure(self._beside(against), **options)
 
     def to_bytes(self, kind: str, against: CaptionRecord | None = None, **options: Any) -> bytes:
         if kind not in FORMATS:
             raise InputError(f"A result can be saved as {', '.join(FORMATS)}, not as '{kind}'.")
         if unused := [name for name in options if name not in FORMATS[kind]]:
             raise InputError(f"There is no option '{unused[0]}' for {kind}.")
-        results, buffer = [self, against] if against else [self], io.BytesIO()
+        results, buffer = self._beside(against), io.BytesIO()
         if kind == "html":
             return standalone_page(*results).encode()
         if kind == "geojson":
@@ -59,6 +60,11 @@ class Explanation(CaptionRecord):
     def save(self, path: StrPath, against: CaptionRecord | None = None, **options: Any) -> None:
         """In the format that the path's ending names."""
         write_file(Path(path), self.to_bytes(Path(path).suffix[1:].lower(), against, **options))
+
+    def _beside(self, against: CaptionRecord | None) -> list[CaptionRecord]:
+        if against is not None and not isinstance(against, CaptionRecord):
+            raise InputError(f"`against` takes another model's result, not {type(against).__name__}.")
+        return [self, against] if against else [self]
 
     def _repr_html_(self) -> str:
         frame = 'title="rsic viewer" sandbox="allow-scripts" style="width:100%;height:740px;border:0"'

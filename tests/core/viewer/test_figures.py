@@ -147,3 +147,9 @@ def test_an_option_that_cannot_be_followed_is_refused(result, tmp_path, kind, op
     with pytest.raises(InputError, match=message):
         result.save(tmp_path / f"a.{kind}", **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("kind", ["html", "json", "gif", "pdf"])
+def test_a_comparison_takes_a_result_and_not_a_models_name(result, kind):
+    with pytest.raises(InputError, match="another model's result, not str"):
+        result.to_bytes(kind, against="objects-paper")
