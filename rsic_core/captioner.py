@@ -165,7 +165,7 @@ class Captioner:
         words = [traced_word(word, trace, config, vocabulary, read, len(seen.objects)) for word, trace in traced]
         for index, text in enumerate(given):
             words[index] = replace(words[index], text=text, given=True)
-        cautions = list(self._cautions(seen))
+        cautions = list(self._cautions(seen, found.words))
         if not found.ended and len(words) > len(given):
             cautions.append(f"The caption was cut off at {len(words)} words.")
         return Explanation(
@@ -183,11 +183,14 @@ class Captioner:
             picture=seen.picture,
         )
 
-    def _cautions(self, seen: Observation) -> Iterator[str]:
+    def _cautions(self, seen: Observation, words: Sequence[int]) -> Iterator[str]:
         if (place := seen.picture.georeference) and (metres := place.metres_per_pixel) > _COARSEST_METRES:
             yield f"At {metres:.0f} m a pixel this is far coarser than the training pictures: do not trust the caption."
-        elif self.familiarity and not self.familiarity.knows(seen.features):
-            yield "This looks unlike the pictures that the model was trained on: do not trust the caption."
+        elif known := self.familiarity:
+            if (similarities := known.similarities(seen.features)).max() < known.threshold:
+                yield "This looks unlike the pictures that the model was trained on: do not trust the caption."
+            elif known.support(similarities, words) < known.least_support:
+                yield "This may be wrong: few training pictures like this one were described so."
 
     def with_effects(self, result: Explanation, seen: Observation) -> Explanation:
         """Reads the same words in one batch: with 1 to M looks allowed, then with each box withheld in turn."""

@@ -57,10 +57,8 @@ def load_encoder(name: str, image_size: int, pretrained: bool, tuned: Path | Non
 def hub_file(name: str) -> tuple[str, str] | None:
     """The repository and the file that hold an encoder's weights."""
     repository = getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None)
-    return repository and (
-        repository,
-        "open_clip_model.safetensors" if name.endswith(".openai") else "model.safetensors",
-    )
+    file = "open_clip_model.safetensors" if name.endswith(".openai") else "model.safetensors"
+    return (repository, file) if repository else None
 
 
 def _download(name: str) -> str | None:

@@ -1,21 +1,36 @@
-"""Tells whether a picture resembles those that a model was trained on."""
+"""Tells whether a picture resembles those that a model was trained on, and whether their captions resemble its own."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
+_SHARPNESS = 40  # of the choice among centres: the nearest two or three count
 
-def mean_feature(features: np.ndarray) -> np.ndarray:
-    """A picture's mean feature at unit length: (cells, size) -> (size,)."""
-    mean = features.mean(0, dtype=np.float32)
+
+def mean_feature(features: np.ndarray, centre: np.ndarray | float = 0, spread: np.ndarray | float = 1) -> np.ndarray:
+    """A picture's mean feature, standardised and at unit length: (cells, size) -> (size,)."""
+    mean = (features.mean(0, dtype=np.float32) - centre) / spread
     return mean / max(np.linalg.norm(mean), 1e-12)
 
 
 @dataclass(frozen=True)
 class Familiarity:
-    prototypes: np.ndarray  # (count, size), centres of the training pictures' mean features
-    threshold: np.ndarray  # the least similarity that counts as familiar
+    prototypes: np.ndarray  # (count, size), centres of the training pictures' last `size` mean features
+    threshold: np.ndarray | float  # the least similarity that counts as familiar
+    centre: np.ndarray | float = 0
+    spread: np.ndarray | float = 1
+    words: np.ndarray | None = None  # (count, vocabulary): of a centre's pictures, the 255ths described with a word
+    least_support: np.ndarray | float = -1
 
-    def knows(self, features: np.ndarray) -> bool:
-        similarities = np.einsum("ps,s->p", self.prototypes.astype(np.float32), mean_feature(features))
-        return bool(similarities.max() >= self.threshold)
+    def similarities(self, features: np.ndarray) -> np.ndarray:
+        own = mean_feature(features[:, -self.prototypes.shape[1] :], self.centre, self.spread)
+        return np.einsum("ps,s->p", self.prototypes.astype(np.float32), own)
+
+    def support(self, similarities: np.ndarray, caption: Collection[int]) -> float:
+        """The nearest centre's similarity, times how often its pictures have the caption's words, rare ones most."""
+        if self.words is None or not caption:
+            return 1
+        near, shares = np.exp(_SHARPNESS * similarities), self.words[:, list(set(caption))] / 255
+        rarity = -np.log(shares.mean(0).clip(0.001, 0.999))
+        return similarities.max() * (near @ shares @ rarity) / near.sum() / rarity.sum()

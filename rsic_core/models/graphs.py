@@ -23,11 +23,8 @@ def _encode_spec(checkpoint: Checkpoint) -> ExportSpec:
 
     config = checkpoint.config
     features = np.zeros((2, config.grid**2, config.feature_size), np.float32)
-    example: list[np.ndarray] = [
-        features,
-        np.zeros((2, config.max_objects, COLUMNS), np.float32),
-        np.zeros(2, np.int64),
-    ]
+    tables = np.zeros((2, config.max_objects, COLUMNS), np.float32)
+    example: list[np.ndarray] = [features, tables, np.zeros(2, np.int64)]
     return ExportSpec(EncodeGraph(checkpoint.network()), example, [(0,)] * len(example))
 
 

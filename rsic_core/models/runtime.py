@@ -54,7 +54,11 @@ def default_device() -> str:
 def load_graph(identity: object, build: Callable[[], ExportSpec], device: str, quantize: bool = False) -> Graph:
     """`identity` must change whenever the module's weights or config do."""
     if device != "onnx":
-        return eager(build().module.eval().to(_usable(device)))
+        module = build().module.eval()
+        try:
+            return eager(module.to(device))
+        except (AssertionError, RuntimeError) as error:
+            raise InputError(f"The model cannot be put on the device {device}: choose onnx, cpu or cuda.") from error
     from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidProtobuf, NoSuchFile
 
     path = cache_folder("graphs") / f"{key_of(identity, quantize, _source_hash())}.onnx"
@@ -72,16 +76,6 @@ def load_graph(identity: object, build: Callable[[], ExportSpec], device: str, q
         return session(*arrays)
 
     return run
-
-
-def _usable(device: str) -> str:
-    import torch
-
-    try:
-        torch.empty(1, device=device)
-    except (AssertionError, RuntimeError) as error:
-        raise InputError(f"There is no device {device} here: choose onnx, cpu, or a GPU such as cuda.") from error
-    return device
 
 
 def eager(module: nn.Module) -> Graph:

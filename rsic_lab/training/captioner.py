@@ -3,6 +3,7 @@
 import copy
 import math
 import pickle
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -19,7 +20,7 @@ from rsic_core.errors import InputError
 from rsic_core.models.checkpoint import FAMILIARITY, Checkpoint
 from rsic_core.models.cores import in_parallel
 from rsic_core.models.encoder import Encoder, load_encoder
-from rsic_core.models.familiarity import Familiarity, mean_feature
+from rsic_core.models.familiarity import Familiarity
 from rsic_core.models.network import CaptionNetwork
 from rsic_core.models.runtime import default_device
 from rsic_lab.checkpoints import save_arrays, save_description, save_pickled, save_weights
@@ -28,17 +29,20 @@ from rsic_lab.datasets.captions import name_some
 from rsic_lab.output_folder import claimed
 from rsic_lab.training.batches import Sampler
 from rsic_lab.training.calibration import calibrate
-from rsic_lab.training.familiarity import fit_familiarity
+from rsic_lab.training.counting import taught_words
+from rsic_lab.training.examples import Example
+from rsic_lab.training.familiarity import Described, as_arrays, fit_familiarity
 from rsic_lab.training.objective import Objective
 from rsic_lab.training.plan import Plan, RunOptions, plan_run
 from rsic_lab.training.presets import Recipe
 from rsic_lab.training.rehearsal import PICTURES, Rehearsal
 from rsic_lab.training.tuning import Tuning, start_from
-from rsic_lab.training.validation import Epoch, inputs_of, save_curves, validate
+from rsic_lab.training.validation import Epoch, inputs_of, save_curves, search, validate
 from rsic_lab.training.views import View
 
 _RESUME = "resume.pt"
 _CALIBRATED_ON = 200  # val pictures of each set
+_SUMMED_UP = 1500  # training pictures of each set, for the cautions
 _ENOUGH_TO_CHOOSE = 30  # val pictures; with fewer, the best epoch would be a matter of luck
 
 
@@ -214,7 +218,7 @@ class Trainer:
             calibrate(best, (sampler.load(draw, random) for draw in sampler.epoch([held_out], random)))
         if plan.recipe.rehearsal and not best.encoder:
             self._rehearsal().save(plan.checkpoint)
-        save_arrays(plan.checkpoint, FAMILIARITY, asdict(self._familiarity(best)))
+        save_arrays(plan.checkpoint, FAMILIARITY, as_arrays(self._familiarity(best)))
         self._save(state)
 
     def _rehearsal(self) -> Rehearsal:
@@ -227,13 +231,20 @@ class Trainer:
         return self.tuning.earlier.joined(own) if self.tuning and self.tuning.earlier else own
 
     def _familiarity(self, best: Objective) -> Familiarity:
-        plan = self.plan
-        seen = [spread(examples, 5000) for examples in plan.train]
-        train, val = (
-            np.stack([mean_feature(inputs_of(plan, best, e.views[0])[0]) for examples in group for e in examples])
-            for group in (seen, [val.examples for val in plan.val.values()] or seen)
-        )
-        return fit_familiarity(train, val, plan.source.familiarity() if plan.source else None)
+        """On the coarse encoder's features where there is one, since they tell scenes apart better."""
+        plan, config, vocabulary = self.plan, self.plan.checkpoint.config, self.plan.checkpoint.vocabulary
+        earlier = plan.source.familiarity() if plan.source else None
+        size = earlier.prototypes.shape[1] if earlier else config.coarse_feature_size or config.feature_size
+
+        def described(example: Example, words: Sequence[int]) -> Described:
+            features = inputs_of(plan, best, example.views[0])[0][:, -size:]
+            return Described(features.mean(0, np.float32, keepdims=True), words)
+
+        seen = [e for own in plan.train for e in spread(own, _SUMMED_UP // 5 if own[0].generated else _SUMMED_UP)]
+        held_out = [example for val in plan.val.values() for example in val.examples] or spread(seen, _CALIBRATED_ON)
+        train = [described(e, vocabulary.encode(taught_words(e.captions, bool(plan.facts["counting"])))) for e in seen]
+        val = [described(e, said.words) for e, said in zip(held_out, search(plan, best, held_out, None), strict=True)]
+        return fit_familiarity(train, val, len(vocabulary), earlier)
 
 
 def _read_state(path: Path) -> _Stored | None:

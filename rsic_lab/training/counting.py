@@ -35,6 +35,14 @@ def count_sentence(counts: Mapping[str, int], exact: bool = True) -> str:
     return f"{' and '.join(map(phrase, labels))} {verb} {COUNTED[labels[0]]}"
 
 
+def taught_words(captions: Sequence[str], counting: bool) -> list[str]:
+    """The captions' words, and those of the count sentences that may take their place."""
+    text = " ".join(captions)
+    counted = named_objects(text) & set(COUNTED) if counting else ()
+    sentences = [count_sentence({label: count}) for label in counted for count in range(1, len(NUMERALS) + 2)]
+    return sorted(set(tokenize(" ".join([text, *sentences]))))
+
+
 def _number_word(count: int) -> str:
     return NUMERALS[count - 1] if count <= len(NUMERALS) else "many"
 

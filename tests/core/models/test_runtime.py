@@ -65,5 +65,5 @@ def test_a_cache_that_cannot_be_made_names_its_variable(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("device", ["gpu", "cuda:99"])
 def test_a_device_that_is_not_there_is_named(device):
-    with pytest.raises(InputError, match=f"no device {device}"):
+    with pytest.raises(InputError, match=f"on the device {device}"):
         load_graph("a", lambda: ExportSpec(torch.nn.Linear(1, 1), [], []), device)
