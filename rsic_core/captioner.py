@@ -18,18 +18,19 @@ from rsic_core.models.detector import BUNDLED, Detector, load_detector
 from rsic_core.models.familiarity import Familiarity
 from rsic_core.models.features import FeatureExtractor, load_extractor
 from rsic_core.models.graphs import load_network_graphs
-from rsic_core.models.objects import object_table
+from rsic_core.models.objects import class_name, object_table
 from rsic_core.models.runtime import default_device
 from rsic_core.models.search import Hypothesis, NetworkGraphs, SearchOptions, beam_search
 from rsic_core.records import LookRules, Observation, Source
 from rsic_core.scene import Scene
-from rsic_core.text import tokenize
+from rsic_core.text import OBJECT_OF_NOUN, tokenize
 from rsic_core.tiles import tile_grid, tile_size_for
 from rsic_core.validation import validated
 from rsic_core.words import Effects, probability_of, traced_word
 
 MAX_TEXT_WORDS = 100
 _COARSEST_METRES = 30
+_SURE = 0.5
 
 Input = ImageLike | Observation
 
@@ -184,12 +185,15 @@ class Captioner:
         )
 
     def _cautions(self, seen: Observation, words: Sequence[int]) -> Iterator[str]:
+        """A caption whose objects the detector is sure of is seldom wrong, however rare its words."""
+        named = {OBJECT_OF_NOUN.get(self.checkpoint.vocabulary.words[word]) for word in words} - {None}
+        boxed = named and named <= {class_name(found.label) for found in seen.objects if found.confidence >= _SURE}
         if (place := seen.picture.georeference) and (metres := place.metres_per_pixel) > _COARSEST_METRES:
             yield f"At {metres:.0f} m a pixel this is far coarser than the training pictures: do not trust the caption."
         elif known := self.familiarity:
             if (similarities := known.similarities(seen.features)).max() < known.threshold:
                 yield "This looks unlike the pictures that the model was trained on: do not trust the caption."
-            elif known.support(similarities, words) < known.least_support:
+            elif not boxed and known.support(similarities, words) < known.least_support:
                 yield "This may be wrong: few training pictures like this one were described so."
 
     def with_effects(self, result: Explanation, seen: Observation) -> Explanation:

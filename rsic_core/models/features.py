@@ -40,11 +40,8 @@ def joined(grids: Sequence[np.ndarray], cells: np.ndarray | None = None) -> np.n
     """(cells, feature_size): each cell of the first grid, followed by those of the others that its centre lies in."""
     side = math.isqrt(len(grids[0]))
     centres = (np.array(np.divmod(np.arange(side**2) if cells is None else cells, side)) + 0.5) / side
-    parts = []
-    for grid in grids:
-        row, column = (centres * math.isqrt(len(grid))).astype(int)
-        parts.append(grid[row * math.isqrt(len(grid)) + column])
-    return np.concatenate(parts, 1)
+    squares = (grid.reshape(math.isqrt(len(grid)), -1, grid.shape[1]) for grid in grids)
+    return np.concatenate([square[*(centres * len(square)).astype(int)] for square in squares], 1)
 
 
 def load_extractor(config: ModelConfig, tuned: Path | None, device: str) -> FeatureExtractor:

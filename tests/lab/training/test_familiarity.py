@@ -7,6 +7,7 @@ import pytest
 from fixtures import noise
 
 from rsic_core.models.familiarity import Familiarity
+from rsic_core.models.objects import DetectedObject
 from rsic_lab.training.counting import taught_words
 from rsic_lab.training.familiarity import Described, as_arrays, fit_familiarity
 
@@ -59,7 +60,7 @@ def test_count_sentences_are_among_the_words_of_a_model_that_counts():
     assert {"one", "plane", "seven", "parked", "many"} <= set(taught_words(["Some planes."], counting=True))
 
 
-def test_a_caption_that_the_nearest_pictures_lack_gets_the_caution(tiny):
+def test_a_caption_that_the_nearest_pictures_lack_gets_the_caution_unless_its_objects_are_boxed(tiny):
     seen, vocabulary = tiny.observe(noise()), tiny.checkpoint.vocabulary
     words = np.zeros((2, len(vocabulary)), np.uint8)
     words[0, vocabulary.encode(["two", "planes"])] = 255
@@ -67,4 +68,6 @@ def test_a_caption_that_the_nearest_pictures_lack_gets_the_caution(tiny):
     prototypes = np.stack([own, -own]) / np.linalg.norm(own)
     captioner = replace(tiny, familiarity=Familiarity(prototypes, 0.5, words=words, least_support=0.5))
     assert captioner.explain(seen, "two planes").cautions == []
-    assert "may be wrong" in captioner.explain(seen, "a tank").cautions[0]
+    assert "may be wrong" in captioner.explain(replace(seen, objects=()), "a tank").cautions[0]
+    boxed = replace(seen, objects=(DetectedObject("storage-tank", 0.9, (0, 0, 9, 9), 0.1, 0.1),))
+    assert captioner.explain(boxed, "a tank").cautions == []
