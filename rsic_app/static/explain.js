@@ -276,6 +276,7 @@ class ExplainPage {
     const { underWay } = this.uploads;
     const cancel = el("button.link", { onclick: () => this.uploads.expect(null) }, "cancel");
     fill(this.inForce.status, underWay ? [`Uploading ${underWay.name}… `, cancel] : this.busy && "Explaining…");
+    if (this.leaving && this.viewer.playing) this.viewer.play(false); // on two cores, drawing would delay the answer
     for (const node of [this.viewerNode, this.sceneNode]) {
       node.ariaBusy = String(this.busy);
       node.inert = this.leaving;
