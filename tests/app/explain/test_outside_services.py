@@ -30,6 +30,7 @@ def serving(respond):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.block_on_close = False
+        server.socket.listen(128)  # a page asks for dozens of scripts at once
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
@@ -121,9 +122,10 @@ def test_a_team_works_through_a_reverse_proxy(model, tmp_path, new_page, prefix)
             for block in answer.iter_raw():
                 request.wfile.write(block)
 
+    unshared = httpx.Limits(max_keepalive_connections=0)  # the app may close a kept connection just as it is used
     variables = {"RSIC_ACCOUNTS": "ana:a-long-password:lead", "GRADIO_ROOT_PATH": prefix}
     with (
-        httpx.Client() as client,
+        httpx.Client(timeout=60, limits=unshared) as client,
         serving(forward) as proxy,
         running_app(tmp_path, "--model", model, prelude=PLANT, port=port, **variables),
     ):
