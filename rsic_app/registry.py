@@ -9,6 +9,7 @@ from rsic_core.captioner import Captioner
 from rsic_core.errors import InputError
 from rsic_core.models.checkpoint import Checkpoint, bundled_models
 from rsic_core.models.detector import BUNDLED, DOTA, locate_weights
+from rsic_lab.blanks import load_captioner
 
 _NONE = "none"
 _HEAD_START = 3  # seconds
@@ -51,7 +52,7 @@ class Registry:
             with self.loading:
                 weights = self.detectors[detector]
                 if key not in self.loaded:
-                    self.loaded[key] = Captioner.load(self.models[model], None if weights == _NONE else weights)
+                    self.loaded[key] = load_captioner(self.models[model], None if weights == _NONE else weights)
         return self.loaded[key]
 
 

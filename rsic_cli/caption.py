@@ -30,14 +30,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from rsic_core.captioner import Captioner
     from rsic_lab.batch import Failure, Job, find_pictures, own_share
+    from rsic_lab.blanks import load_captioner
 
     if not (options.json or options.out):
         refuse_options("captions without --json or --out", {"--effects": options.effects})
     files, failed = own_share(find_pictures(options.paths)), False
     with _held(options.out) if options.out else nullcontext():
-        captioner = Captioner.load(options.model, options.detector)
+        captioner = load_captioner(options.model, options.detector)
         search = captioner.options(wording=options.wording)
         for result in Job(captioner, search, options.out, options.tile_size, options.bands, options.effects).run(files):
             if isinstance(result, Failure):

@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from rsic_core.captioner import Captioner
+    from rsic_lab.blanks import load_captioner
 
     if options.out.exists() and not options.overwrite:
         raise InputError(f"{options.out} exists: choose another name, or give --overwrite.")
@@ -46,9 +46,9 @@ def run(options: Namespace) -> None:
     if options.text is not None:
         refuse_options("a sentence that is given whole", {"--beam-size": options.beam_size})
     question, drawing = ({k: v for k, v in vars(options).items() if k in names} for names in (_QUESTION, _DRAWING))
-    captioner = Captioner.load(options.model, options.detector)
+    captioner = load_captioner(options.model, options.detector)
     seen = captioner.observe(options.path, options.bands)
-    models = [captioner, Captioner.load(options.against, None)] if options.against else [captioner]
+    models = [captioner, load_captioner(options.against, None)] if options.against else [captioner]
     first, *other = results = [model.explain(seen, **question) for model in models]
     first.save(options.out, *other, **drawing)
     for result in results:

@@ -17,13 +17,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from rsic_core.captioner import Captioner
     from rsic_core.paths import EXAMPLES
     from rsic_lab.batch import find_pictures
+    from rsic_lab.blanks import load_captioner
     from rsic_lab.publishing.gallery import Gallery
 
     files = find_pictures(options.paths or EXAMPLES.values())
-    captioner = Captioner.load(options.model, options.detector)
+    captioner = load_captioner(options.model, options.detector)
     search = captioner.options(wording=options.wording)
     problems = Gallery(captioner, search, options.out, options.title, options.bands).write(files)
     for problem in problems:

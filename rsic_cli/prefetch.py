@@ -13,14 +13,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from rsic_core.captioner import Captioner
     from rsic_core.models.checkpoint import bundled_models
     from rsic_core.models.detector import BUNDLED
     from rsic_core.paths import EXAMPLES
+    from rsic_lab.blanks import load_captioner
 
     wanted = [*((name, BUNDLED) for name in bundled_models()), (options.model, options.detector)]
     for model, detector in dict.fromkeys(wanted):
-        Captioner.load(model, detector).explain(min(EXAMPLES.values()))
+        load_captioner(model, detector).explain(min(EXAMPLES.values()))
         print(f"Ready: model {model}, detector {detector or 'none'}")
     if options.fit:
         from rsic_lab.matching import Matcher

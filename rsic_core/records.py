@@ -35,7 +35,7 @@ class Source:
 class LookRules:
     """What the model's design imposes on its looks, which a reader might otherwise take for its own choice."""
 
-    glance: bool  # the first look reads coarser features, and no boxes
+    glance: bool  # the first look reads the encoder's early features, and no boxes
     no_return: bool  # a later full look is pushed away from where the earlier ones went
 
 

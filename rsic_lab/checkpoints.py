@@ -1,13 +1,15 @@
 """Writes and copies checkpoints, and reads what they say of their training."""
 
 import io
+import pickle
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors.numpy import save
 
+from rsic_core.errors import InputError
 from rsic_core.files import JSON, read_json, write_file, write_json
 from rsic_core.models.checkpoint import (
     DESCRIPTION,
@@ -23,11 +25,12 @@ from rsic_core.models.checkpoint import (
 if TYPE_CHECKING:
     from torch import nn
 
+RESUME = "resume.pt"
 HASH_LENGTH = 16  # of a training picture's SHA-256
 
 
-def trained_on(checkpoint: Checkpoint) -> set[str]:
-    return set(read_json(path)) if (path := checkpoint.folder / TRAINED_ON).exists() else set()
+def trained_on(folder: Path) -> set[str]:
+    return set(read_json(path)) if (path := folder / TRAINED_ON).exists() else set()
 
 
 def training_record(checkpoint: Checkpoint) -> JSON:
@@ -66,6 +69,16 @@ def save_pickled(path: Path, value: object) -> None:
 
     torch.save(value, buffer := io.BytesIO())
     write_file(path, buffer.getvalue())
+
+
+def read_resume(path: Path) -> Any:
+    """What `save_pickled` wrote of a stopped run, or None."""
+    import torch
+
+    try:
+        return torch.load(path, "cpu") if path.exists() else None
+    except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
+        raise InputError(f"{path} is damaged: remove it to train from the first epoch again.") from error
 
 
 def _parts(checkpoint: Checkpoint) -> list[str]:

@@ -14,7 +14,7 @@ from rsic_core.files import read_json, write_file, write_json
 from rsic_core.hashing import key_of
 from rsic_core.imagery import Picture
 from rsic_core.models.detector import Detector
-from rsic_core.models.features import FeatureExtractor, joined
+from rsic_core.models.features import FeatureExtractor
 from rsic_core.models.objects import DetectedObject
 from rsic_core.paths import cache_folder
 
@@ -26,23 +26,22 @@ _VERSION = 2
 class FeatureCache:
     extractor: FeatureExtractor
     detector: Detector | None
-    grid_folders: tuple[Path, ...]  # one for each encoder
+    grid_folder: Path
     box_folder: Path
 
     @classmethod
     def open(cls, extractor: FeatureExtractor, detector: Detector | None) -> FeatureCache:
-        grids = tuple(cache_folder("features", key_of(identity, _VERSION)) for identity in extractor.identity)
+        grids = cache_folder("features", key_of(extractor.identity, _VERSION))
         return cls(extractor, detector, grids, cache_folder("boxes", key_of(detector and detector.identity, _VERSION)))
 
     def fill(self, key: str, read: Callable[[], Picture]) -> None:
         """Make the entries of the picture that `key` stands for, unless they are there and whole."""
         picture = cache(read)
-        for encoder, folder in zip(self.extractor.encoders, self.grid_folders, strict=True):
-            try:
-                np.load(folder / f"{key}.npy", mmap_mode="r")
-            except OSError, ValueError, EOFError:
-                np.save(buffer := io.BytesIO(), encoder(picture()))
-                write_file(folder / f"{key}.npy", buffer.getvalue())
+        try:
+            np.load(self.grid_folder / f"{key}.npy", mmap_mode="r")
+        except OSError, ValueError, EOFError:
+            np.save(buffer := io.BytesIO(), self.extractor(picture()))
+            write_file(self.grid_folder / f"{key}.npy", buffer.getvalue())
         with suppress(InputError):
             self.objects(key)
             return
@@ -50,7 +49,8 @@ class FeatureCache:
         write_json(self.box_folder / f"{key}.json", [picture().size, [astuple(item) for item in found]])
 
     def features(self, key: str, cells: np.ndarray | None = None) -> np.ndarray:
-        return joined([np.load(folder / f"{key}.npy") for folder in self.grid_folders], cells)
+        grid = np.load(self.grid_folder / f"{key}.npy")
+        return grid if cells is None else grid[cells]
 
     def objects(self, key: str) -> tuple[tuple[DetectedObject, ...], tuple[int, int]]:
         """The ranked objects, and the picture's size."""

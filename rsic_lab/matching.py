@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 from rsic_core.errors import InputError
 from rsic_core.files import read_json, write_file
 from rsic_core.hashing import file_hash, key_of
-from rsic_core.hub_errors import hub_errors
+from rsic_core.hub import hub_errors
 from rsic_core.imagery import read_picture
 from rsic_core.models.runtime import default_device
 from rsic_core.paths import ASSETS, cache_folder

@@ -26,7 +26,7 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 EXAMPLES = ASSETS / "examples"
 TINY = ["encoder=test_resnet", "pretrained=false", "image_size=128", "width=16", "heads=2", "max_words=8"]
-COARSE = ["coarse_encoder=test_resnet", "coarse_image_size=64"]
+TINY_DEFAULT = [*TINY, "encoder=test_vit", "image_size=64", "encoder_depth=3", "early_depth=1"]
 COLOURS = {"red": (200, 40, 40), "green": (40, 200, 40), "blue": (40, 40, 200)}
 
 
@@ -45,13 +45,11 @@ def real_data(name):
 
 
 def tiny_network(preset="default", settings=(), words=9, seed=0):
-    config, _ = apply_settings(*PRESETS[preset], [*TINY, *COARSE * (preset == "default"), *settings])
-    coarse = 96 * bool(config.coarse_encoder)
+    config, _ = apply_settings(*PRESETS[preset], [*(TINY_DEFAULT if preset == "default" else TINY), *settings])
     config = replace(
         config,
         grid=4,
-        feature_size=96 + coarse,
-        coarse_feature_size=coarse,
+        feature_size=128 if config.early_depth else 96,
         object_labels=("plane", "storage tank"),
         max_objects=min(config.max_objects, 5),
         wordings=("terse", "florid") * (config.decoder == "wordwise"),

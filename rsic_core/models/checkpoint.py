@@ -15,7 +15,7 @@ from safetensors.numpy import load_file
 from rsic_core.errors import InputError
 from rsic_core.files import parse_json, read_json, read_text
 from rsic_core.hashing import file_hash
-from rsic_core.hub_errors import hub_errors
+from rsic_core.hub import hub_errors
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.familiarity import Familiarity
 from rsic_core.paths import ASSETS
@@ -97,6 +97,13 @@ class Checkpoint:
         except RuntimeError as error:
             raise InputError(f"The weights of {self.name} do not fit its {DESCRIPTION}.") from error
         return network.eval()
+
+
+def adapter_changes(tuned: Path | None) -> dict[str, np.ndarray]:
+    """What is added to each of the network's weights: `up` times `down`. A file of whole weights has none."""
+    stored = {key: array.astype(np.float32) for key, array in load_file(tuned).items()} if tuned else {}
+    layers = [key.removesuffix(".up") for key in stored if key.endswith(".up")]
+    return {f"{layer}.weight": stored[f"{layer}.up"] @ stored[f"{layer}.down"] for layer in layers}
 
 
 def _check(path: Path, name: str) -> None:

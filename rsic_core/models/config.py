@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Interval
 
+Amount = Annotated[int, Ge(0)]
 Count = Annotated[int, Ge(1)]
 Share = Annotated[float, Interval(ge=0, lt=1)]
 Weight = Annotated[float, Interval(ge=0, lt=float("inf"))]
@@ -17,13 +18,12 @@ BeamSize = Annotated[int, Interval(ge=1, le=256)]
 @dataclass(frozen=True)
 class ModelConfig:
     encoder: str = "vit_small_patch14_dinov2.lvd142m"  # a timm name
-    pretrained: bool = True  # False gives the encoders seeded random weights
+    pretrained: bool = True  # False gives the encoder seeded random weights
     image_size: Count = 224
-    coarse_encoder: str = ""  # a second one, whose features are joined to the cells that they cover
-    coarse_image_size: Count = 256
-    grid: Count = 16  # cells a side; training reads this and the next two off the encoders
+    encoder_depth: Amount = 0  # the blocks of a vision transformer that are run; 0 is all
+    early_depth: Amount = 0  # if set, a cell's features after this many blocks follow its last ones
+    grid: Count = 16  # cells a side; training reads this and the next off the encoder
     feature_size: Count = 384
-    coarse_feature_size: Annotated[int, Ge(0)] = 0  # the last of a cell's `feature_size` numbers
     width: Count = 256
     heads: Count = 8
     dropout: Share = 0.3
@@ -36,12 +36,12 @@ class ModelConfig:
     confidence: Literal["printed", "calibrated"] = "calibrated"
     max_steps: Count = 4  # M of eq. 20
     epsilon: Share = 0.1
-    glance: bool = False  # wordwise: the first look reads the coarse features alone, and no boxes
+    glance: bool = False  # wordwise: the first look reads the early features alone, and no boxes
     no_return: Weight = 0.0  # wordwise: taken off the score of the place that earlier full looks weighted most
     wordings: tuple[str, ...] = ()  # wordwise: the caption sets whose way of writing can be asked for
 
     objects: Literal["none", "row", "tokens"] = "tokens"
-    max_objects: Annotated[int, Ge(0)] = 12
+    max_objects: Amount = 12
     importance: bool = True
     count_above: Share = 0.0  # if set, a box's token says how many boxes of its class have at least this confidence
     object_labels: tuple[str, ...] = ()  # the classes that the model was trained with
@@ -58,6 +58,10 @@ class ModelConfig:
         return (None, *self.wordings).index(wording)
 
     @property
+    def transformer(self) -> bool:
+        return "vit" in self.encoder.partition(".")[0].split("_")
+
+    @property
     def rethinks(self) -> bool:
         """Whether confidence chooses the number of looks."""
         return self.decoder in ("wordwise", "rethinking")
@@ -68,4 +72,4 @@ class ModelConfig:
 
     @property
     def glances(self) -> bool:
-        return self.decoder == "wordwise" and self.glance and bool(self.coarse_encoder)
+        return self.decoder == "wordwise" and self.glance and self.early_depth > 0

@@ -68,11 +68,11 @@ class Decoder(nn.Module):
 class _TwoLSTMs(Decoder):
     """The rethinking paper's layers: one LSTM reads the words, and the other what was seen."""
 
-    def __init__(self, config: ModelConfig, vocabulary_size: int, language_inputs: int) -> None:
+    def __init__(self, config: ModelConfig, vocabulary_size: int, words_alone: bool = False) -> None:
         super().__init__()
         self.config, width = config, config.width
-        self.state_size = 4 * width
-        self.language = LSTM(language_inputs * width, width)
+        self.state_size = (2 if words_alone else 4) * width
+        self.language = LSTM((1 if words_alone else 3 if config.shortcuts else 2) * width, width)
         self.attention = Attention(config, width)
         self.rethink = LSTM(2 * width, width)
         norm = nn.LayerNorm(width) if config.output_norm else nn.Identity()
@@ -87,8 +87,7 @@ class WordwiseDecoder(_TwoLSTMs):
     """The default. Nothing seen is carried on, so a word's own looks are all that it has of the picture."""
 
     def __init__(self, config: ModelConfig, vocabulary_size: int) -> None:
-        super().__init__(config, vocabulary_size, language_inputs=1)
-        self.state_size = 2 * config.width
+        super().__init__(config, vocabulary_size, words_alone=True)
         self.query = nn.Linear(2 * config.width, config.width)
         self.judge = _calibrated_judge(config.width)
 
@@ -126,7 +125,7 @@ class RethinkingDecoder(_TwoLSTMs):
     """Eqs. 15 to 23, as printed or with a calibrated confidence and no way round the attention."""
 
     def __init__(self, config: ModelConfig, vocabulary_size: int) -> None:
-        super().__init__(config, vocabulary_size, language_inputs=3 if config.shortcuts else 2)
+        super().__init__(config, vocabulary_size)
         self.query = nn.Linear(2 * config.width, config.width)
         if config.calibrated:
             self.judge = _calibrated_judge(config.width)
@@ -164,9 +163,6 @@ class RethinkingDecoder(_TwoLSTMs):
 class StandardDecoder(_TwoLSTMs):
     """The rethinking paper's baseline, which looks once."""
 
-    def __init__(self, config: ModelConfig, vocabulary_size: int) -> None:
-        super().__init__(config, vocabulary_size, language_inputs=3 if config.shortcuts else 2)
-
     def forward(self, word: Tensor, state: Tensor, memory: Memory, max_steps: Tensor, epsilon: Tensor) -> DecoderOutput:
         h1, m1, h, m = state.split(self.language.sizes, -1)
         h1, m1 = self.language(_language_inputs(self.config, word, memory, h), h1, m1)  # eq. 11
@@ -203,9 +199,4 @@ def _single_look(state: Tensor, output: Tensor, attention_map: Tensor) -> Decode
     return DecoderOutput(state, output, steps, maps, torch.zeros_like(weights), weights, torch.ones_like(weights))
 
 
-DECODERS = {
-    "wordwise": WordwiseDecoder,
-    "rethinking": RethinkingDecoder,
-    "standard": StandardDecoder,
-    "gru": GRUDecoder,
-}
+BY_NAME = {"wordwise": WordwiseDecoder, "rethinking": RethinkingDecoder, "standard": StandardDecoder, "gru": GRUDecoder}

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache
 from http.client import HTTPException
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -19,12 +18,9 @@ from rsic_core.files import atomic, read_json, write_json
 from rsic_core.hashing import file_hash
 from rsic_core.imagery import Picture
 from rsic_core.models.objects import DetectedObject, ranked
-from rsic_core.models.runtime import ExportSpec, Graph, load_graph
+from rsic_core.models.runtime import ExportSpec, Graph, GraphSource, load_graph
 from rsic_core.paths import ASSETS, cache_folder
 from rsic_core.progress import Progress
-
-if TYPE_CHECKING:
-    from rsic_core.models.yolo import Candidates
 
 BUNDLED = "bundled"
 DOTA = "yolo26n-obb.pt"
@@ -88,24 +84,22 @@ class Detector:
 
 
 def load_detector(weights: str | os.PathLike[str], device: str) -> Detector:
-    path = locate_weights(weights)
-    digest = file_hash(path)
+    source = detector_source(path := locate_weights(weights))
+    try:  # this file spares a warm start the import of Ultralytics
+        facts = read_json(source.path.with_suffix(".json"))
+    except InputError:
+        write_json(source.path.with_suffix(".json"), facts := source.build().module.facts)
+    name = BUNDLED if weights == BUNDLED else path.name
+    return Detector(name, path, file_hash(path), **facts, graph=load_graph(source, device))
 
-    @cache
-    def module() -> Candidates:
+
+def detector_source(path: Path) -> GraphSource:
+    def build() -> ExportSpec:
         from rsic_core.models.yolo import load_candidates
 
-        return load_candidates(path)
+        return ExportSpec(load_candidates(path), [np.zeros((1, 256, 320, 3), np.uint8)], [(1, 2)])
 
-    facts = cache_folder("detectors") / f"{digest}.json"  # spares a warm start the import of Ultralytics
-    try:
-        labels, oriented, stride = read_json(facts)
-    except InputError:
-        labels, oriented, stride = module().labels, module().oriented, module().stride
-        write_json(facts, [labels, oriented, stride])
-    example = [np.zeros((1, 256, 320, 3), np.uint8)]
-    graph = load_graph(digest, lambda: ExportSpec(module(), example, [(1, 2)]), device)
-    return Detector(BUNDLED if weights == BUNDLED else path.name, path, digest, labels, oriented, stride, graph)
+    return GraphSource((file_hash(path),), cache(build))
 
 
 def locate_weights(weights: str | os.PathLike[str]) -> Path:
@@ -133,6 +127,5 @@ def _download(url: str, path: Path) -> None:
             if not zipfile.is_zipfile(partial):  # cut short, or a login page
                 raise OSError("what came was not a weights file")
     except (OSError, HTTPException) as error:
-        raise InputError(
-            f"{path.name} could not be downloaded: check the name and the connection, or choose another detector."
-        ) from error
+        advice = "check the name and the connection, or choose another detector"
+        raise InputError(f"{path.name} could not be downloaded: {advice}.") from error

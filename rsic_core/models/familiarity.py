@@ -16,7 +16,7 @@ def mean_feature(features: np.ndarray, centre: np.ndarray | float = 0, spread: n
 
 @dataclass(frozen=True)
 class Familiarity:
-    prototypes: np.ndarray  # (count, size), centres of the training pictures' last `size` mean features
+    prototypes: np.ndarray  # (count, size), centres of the training pictures' first `size` mean features
     threshold: np.ndarray | float  # the least similarity that counts as familiar
     centre: np.ndarray | float = 0
     spread: np.ndarray | float = 1
@@ -24,13 +24,13 @@ class Familiarity:
     least_support: np.ndarray | float = -1
 
     def similarities(self, features: np.ndarray) -> np.ndarray:
-        own = mean_feature(features[:, -self.prototypes.shape[1] :], self.centre, self.spread)
+        own = mean_feature(features[:, : self.prototypes.shape[1]], self.centre, self.spread)
         return np.einsum("ps,s->p", self.prototypes.astype(np.float32), own)
 
     def support(self, similarities: np.ndarray, caption: Collection[int]) -> float:
-        """The nearest centre's similarity, times how often its pictures have the caption's words, rare ones most."""
+        """The nearest centre's similarity squared, times how often its pictures have these words, rare ones most."""
         if self.words is None or not caption:
             return 1
         near, shares = np.exp(_SHARPNESS * similarities), self.words[:, list(set(caption))] / 255
         rarity = -np.log(shares.mean(0).clip(0.001, 0.999))
-        return similarities.max() * (near @ shares @ rarity) / near.sum() / rarity.sum()
+        return similarities.max() ** 2 * (near @ shares @ rarity) / near.sum() / rarity.sum()

@@ -6,16 +6,18 @@ import numpy as np
 
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.objects import COLUMNS
-from rsic_core.models.runtime import ExportSpec, eager, load_graph
+from rsic_core.models.runtime import ExportSpec, GraphSource, eager, load_graph
 from rsic_core.models.search import NetworkGraphs
 
 
 def load_network_graphs(checkpoint: Checkpoint, device: str) -> NetworkGraphs:
-    encode, decode = (
-        load_graph((checkpoint.hash, spec.__name__), partial(spec, checkpoint), device)
-        for spec in (_encode_spec, _decode_spec)
-    )
+    encode, decode = (load_graph(source, device) for source in network_sources(checkpoint))
     return NetworkGraphs(encode, decode, checkpoint.config)
+
+
+def network_sources(checkpoint: Checkpoint) -> list[GraphSource]:
+    specs = _encode_spec, _decode_spec
+    return [GraphSource((checkpoint.hash, spec.__name__), partial(spec, checkpoint)) for spec in specs]
 
 
 def _encode_spec(checkpoint: Checkpoint) -> ExportSpec:

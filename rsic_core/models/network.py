@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from rsic_core.models.attention import FeatureRefiner, Memory, Places
 from rsic_core.models.config import ModelConfig
-from rsic_core.models.decoders import DECODERS, Decoder, DecoderOutput
+from rsic_core.models.decoders import BY_NAME, Decoder, DecoderOutput
 from rsic_core.models.objects import CLASS, COLUMNS, CONFIDENCE
 
 _HIDDEN = -1e4  # a score that softmax turns into exactly 0
@@ -52,11 +52,11 @@ class CaptionNetwork(nn.Module):
         else:  # VGG16's 512 features need no embedding
             self.embed = nn.Identity() if size == width else nn.Sequential(nn.Linear(size, width), nn.ReLU())
         self.refiner = nn.Identity() if config.refiner == "none" else FeatureRefiner(config)
-        self.embed_glance = _embedding(config.coarse_feature_size, width) if config.glances else None
+        self.embed_glance = _embedding(size // 2, width) if config.glances else None
         self.object_tokens = ObjectTokens(config) if config.objects == "tokens" else None
         self.wordings = nn.Embedding(len(config.wordings) + 1, width) if config.wordings else None
         self.words = nn.Embedding(vocabulary_size, width)
-        self.decoder: Decoder = DECODERS[config.decoder](config, vocabulary_size)
+        self.decoder: Decoder = BY_NAME[config.decoder](config, vocabulary_size)
 
     def encode(self, features: Tensor, table: Tensor, wording: Tensor) -> Memory:
         """For each picture: (cells, feature_size), its `object_table`, and its wording's number or 0 for none."""
@@ -74,9 +74,9 @@ class CaptionNetwork(nn.Module):
         with_boxes = torch.cat([bias, empty * _HIDDEN], 1)
         places = glance = Places(*prepare(torch.cat([cells, tokens], 1)), with_boxes[:, None])
         if self.embed_glance:
-            coarse = self.embed_glance(features[..., -config.coarse_feature_size :])
+            early = self.embed_glance(features[..., config.feature_size // 2 :])
             no_boxes = torch.cat([bias, torch.ones_like(empty) * _HIDDEN], 1)
-            glance = Places(*prepare(torch.cat([coarse, tokens], 1)), no_boxes[:, None])
+            glance = Places(*prepare(torch.cat([early, tokens], 1)), no_boxes[:, None])
         return Memory(places, glance, mean, self.wordings(wording)[:, None] if self.wordings else 0 * mean)
 
     def read(self, memory: Memory, words: Tensor) -> DecoderOutput:

@@ -11,6 +11,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 Graph = Callable[..., Sequence[np.ndarray]]
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when ONNX Runtime is first imported
+_SOURCE = file_hash(*sorted(Path(__file__).parent.glob("*.py")))  # a graph exported from other code is never reused
 _EXPORTING = threading.Lock()  # PyTorch's exporter keeps global state
 
 
@@ -37,6 +39,24 @@ class ExportSpec(NamedTuple):
     module: nn.Module
     example: Sequence[np.ndarray]
     free_axes: Sequence[Sequence[int]]  # for each input, the axes whose size varies
+
+
+@dataclass(frozen=True)
+class GraphSource:
+    identity: tuple[object, ...]  # must change whenever the module's weights or config do
+    build: Callable[[], ExportSpec]
+    quantize: bool = False
+
+    @property
+    def path(self) -> Path:
+        return cache_folder("graphs") / f"{key_of(self.identity, self.quantize, _SOURCE)}.onnx"
+
+    def export(self, write: Callable[[Path], object]) -> None:
+        """`write` makes the file in float32."""
+        with atomic(self.path) as file:
+            write(file)
+            if self.quantize:
+                _quantize(file)
 
 
 @cache
@@ -51,23 +71,21 @@ def default_device() -> str:
     return "cuda" if torch.cuda.is_available() else "onnx"
 
 
-def load_graph(identity: object, build: Callable[[], ExportSpec], device: str, quantize: bool = False) -> Graph:
-    """`identity` must change whenever the module's weights or config do."""
+def load_graph(source: GraphSource, device: str) -> Graph:
     if device != "onnx":
-        module = build().module.eval()
+        module = source.build().module.eval()
         try:
             return eager(module.to(device))
         except (AssertionError, RuntimeError) as error:
             raise InputError(f"The model cannot be put on the device {device}: choose onnx, cpu or cuda.") from error
     from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidProtobuf, NoSuchFile
 
-    path = cache_folder("graphs") / f"{key_of(identity, quantize, _source_hash())}.onnx"
-    sessions, opening = cache(partial(_session, path)), threading.Lock()
+    sessions, opening = cache(partial(_session, source.path)), threading.Lock()
     try:
         sessions(core_count())
     except NoSuchFile, InvalidProtobuf, InvalidArgument, Fail:  # not made yet, or cut off
         with _EXPORTING, Progress("Preparing the model for its first use"):
-            _export(build(), path, quantize)
+            source.export(partial(trace, source.build()))
         sessions(core_count())
 
     def run(*arrays: np.ndarray) -> Sequence[np.ndarray]:
@@ -92,30 +110,28 @@ def eager(module: nn.Module) -> Graph:
     return run
 
 
-@cache
-def _source_hash() -> str:
-    """A graph exported from other code is never reused."""
-    return file_hash(*sorted(Path(__file__).parent.glob("*.py")))
-
-
-def _export(spec: ExportSpec, path: Path, quantize: bool) -> None:
+def trace(spec: ExportSpec, file: Path, fold: bool = True) -> None:
+    """PyTorch's tracing exporter takes seconds where its newer one takes most of a minute."""
     import torch
-    from onnxruntime.quantization import QuantType, quantize_dynamic
 
     names = [f"{index}_input" for index in range(len(spec.example))]
     free = {name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in zip(names, spec.free_axes, strict=True)}
     example = tuple(torch.tensor(array) for array in spec.example)
-    with atomic(path) as file, warnings.catch_warnings(action="ignore"), torch.no_grad():
-        # The tracing exporter takes seconds where the newer one takes most of a minute.
-        options = {"input_names": names, "dynamic_axes": free, "opset_version": 20}
+    options = {"input_names": names, "dynamic_axes": free, "opset_version": 20, "do_constant_folding": fold}
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(spec.module.eval(), example, file, dynamo=False, **options)  # type: ignore[arg-type]
-        if quantize:  # 7-bit weights cannot overflow on CPUs without VNNI, so all CPUs do the same sums
-            before, settings = logging.root.manager.disable, {"per_channel": True, "reduce_range": True}
-            logging.disable(max(before, logging.WARNING))  # it advises a step meant for static quantisation
-            try:
-                quantize_dynamic(file, file, ["MatMul"], weight_type=QuantType.QInt8, **settings)
-            finally:
-                logging.disable(before)
+
+
+def _quantize(file: Path) -> None:
+    """7-bit weights cannot overflow on CPUs without VNNI, so all CPUs do the same sums."""
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    before = logging.root.manager.disable
+    logging.disable(max(before, logging.WARNING))  # it advises a step meant for static quantisation
+    try:
+        quantize_dynamic(file, file, ["MatMul"], weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)
+    finally:
+        logging.disable(before)
 
 
 @cache

@@ -15,10 +15,9 @@ class Candidates(nn.Module):
 
     def __init__(self, network: Any) -> None:
         super().__init__()
-        self.network = network
-        self.labels = [str(name) for name in self.network.names.values()]
-        self.oriented = isinstance(network.model[-1], OBB)
-        self.stride = max(32, int(self.network.stride.max()))
+        self.network, self.oriented = network, isinstance(network.model[-1], OBB)
+        labels, stride = [str(name) for name in network.names.values()], max(32, int(network.stride.max()))
+        self.facts = {"labels": labels, "oriented": self.oriented, "stride": stride}
 
     def forward(self, pixels: Tensor) -> Tensor:
         head = self.network.model[-1]
@@ -31,15 +30,16 @@ class Candidates(nn.Module):
             box, scored = rows[:, :4] if self.oriented else corners, rows[:, 4:6]
         else:
             rows = rows.T
-            confidence, label = rows[:, 4 : 4 + len(self.labels)].max(1)
+            confidence, label = rows[:, 4 : 4 + len(self.network.names)].max(1)
             box, scored = rows[:, :4], torch.stack([confidence, label.float()], 1)
         return torch.cat([box.reshape(-1, 4), rows[:, -1:] * float(self.oriented), scored], 1)
 
 
-def load_candidates(path: Path) -> Candidates:
+def load_candidates(path: Path, fuse: bool = True) -> Candidates:
     try:
         with process_unchanged():
-            network = YOLO(path).model.float().eval().fuse(verbose=False)
+            network = YOLO(path).model.float().eval()
+            network = network.fuse(verbose=False) if fuse else network
     except Exception as error:  # unpickling a stranger's file fails in many ways
         raise InputError(f"{path.name} cannot be loaded as Ultralytics weights.") from error
     head = network.model[-1]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rsic_core.errors import InputError
 from rsic_core.files import write_file
-from rsic_core.hub_errors import hub_errors
+from rsic_core.hub import hub_errors
 from rsic_lab.datasets.records import Record
 from rsic_lab.datasets.tables import Row, record_of
 

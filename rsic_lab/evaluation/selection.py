@@ -97,7 +97,7 @@ def _in(split: Split, samples: Sequence[Sample]) -> list[Sample]:
 
 
 def _learnt(samples: Sequence[Sample], systems: Sequence[System]) -> set[Sample]:
-    seen = set().union(*(trained_on(one.captioner.checkpoint) for one in systems if isinstance(one, Model)))
+    seen = set().union(*(trained_on(one.captioner.checkpoint.folder) for one in systems if isinstance(one, Model)))
     return {
         sample for sample in samples if seen and sample.path.is_file() and file_hash(sample.path)[:HASH_LENGTH] in seen
     }

@@ -10,7 +10,7 @@ import huggingface_hub
 from huggingface_hub.errors import HFValidationError
 
 from rsic_core.errors import InputError
-from rsic_core.hub_errors import hub_errors
+from rsic_core.hub import hub_errors
 from rsic_lab.output_folder import claimed
 
 

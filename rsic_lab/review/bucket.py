@@ -8,7 +8,7 @@ from huggingface_hub import HfApi
 from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status
 
 from rsic_core.errors import InputError
-from rsic_core.hub_errors import hub_errors
+from rsic_core.hub import hub_errors
 
 BUCKET_VARIABLE, TOKEN_VARIABLE = "RSIC_BUCKET", "RSIC_BUCKET_TOKEN"
 

@@ -65,7 +65,8 @@ class Sampler:
 
     def epoch(self, sets: Sequence[list[Example]], random: np.random.Generator) -> list[list[Showing]]:
         """Shuffled batches of captions of like length. Their number is the same in every epoch."""
-        examples = repeated(sets, self.recipe)
+        # Without its boxes, a crop's sentence would be learnt for whatever looks unlike the caption sets.
+        examples = [e for e in repeated(sets, self.recipe) if not e.generated or self._is_boxed(e)]
         shown = [self._showing(examples[index], random) for index in random.permutation(len(examples))]
         batches: list[list[Showing]] = []
         for pool in batched(shown, _POOL * self.recipe.batch_size, strict=False):
@@ -105,17 +106,24 @@ class Sampler:
         chosen = random.choice(len(example.odds), recipe.captions, p=example.odds if wording else example.plain_odds)
         sentences = [tokenize(example.captions[index])[:_LONGEST] for index in chosen]
         # All the boxes or none: dropping some while the sentence stays would teach the model not to count them.
-        shown = [] if random.random() < recipe.object_dropout else list(objects)
+        shown = [] if random.random() < recipe.object_dropout and not example.generated else list(objects)
         counted = self._counted(example, shown) if not wording else set()
         if counted and random.random() < _FEWER:
             own = [found for found in shown if class_name(found.label) in counted]
             gone = [own[index] for index in random.integers(len(own), size=2)][: random.integers(1, 3)]
-            shown = [found for found in shown if found not in gone]
+            if (
+                self._counted(example, fewer := [found for found in shown if found not in gone])
+                or not example.generated
+            ):
+                shown = fewer
         counts = sure_counts(shown, config.count_above)
         if stated := {label: counts[label] for label in counted if counts[label]}:
             generated = count_sentence(stated).split()
             sentences = [(not example.generated and recounted(words, stated)) or generated for words in sentences]
         return Showing(wording, object_table(shown, size, config)[0], sentences, counts, view, regions)
+
+    def _is_boxed(self, example: Example) -> bool:
+        return bool(self._counted(example, self._boxes(example.views[0].key)[0]))
 
     def _counted(self, example: Example, shown: Sequence[DetectedObject]) -> set[str]:
         """The classes whose number the sentence takes from the boxes. A user's own captions are left as they are."""

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import pickle
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
@@ -17,13 +16,14 @@ from accelerate.utils import broadcast_object_list, send_to_device
 from tqdm import tqdm
 
 from rsic_core.errors import InputError
-from rsic_core.models.checkpoint import FAMILIARITY, Checkpoint
+from rsic_core.files import write_file
+from rsic_core.models.checkpoint import ENCODER, FAMILIARITY, Checkpoint
 from rsic_core.models.cores import in_parallel
-from rsic_core.models.encoder import Encoder, load_encoder
+from rsic_core.models.encoder import load_encoder
 from rsic_core.models.familiarity import Familiarity
 from rsic_core.models.network import CaptionNetwork
 from rsic_core.models.runtime import default_device
-from rsic_lab.checkpoints import save_arrays, save_description, save_pickled, save_weights
+from rsic_lab.checkpoints import RESUME, read_resume, save_arrays, save_description, save_pickled, save_weights
 from rsic_lab.datasets import spread
 from rsic_lab.datasets.captions import name_some
 from rsic_lab.output_folder import claimed
@@ -40,7 +40,6 @@ from rsic_lab.training.tuning import Tuning, start_from
 from rsic_lab.training.validation import Epoch, inputs_of, save_curves, search, validate
 from rsic_lab.training.views import View
 
-_RESUME = "resume.pt"
 _CALIBRATED_ON = 200  # val pictures of each set
 _SUMMED_UP = 1500  # training pictures of each set, for the cautions
 _ENOUGH_TO_CHOOSE = 30  # val pictures; with fewer, the best epoch would be a matter of luck
@@ -55,7 +54,7 @@ def train_captioner(options: RunOptions) -> None:
     accelerator.print("\n".join(plan.remarks))
     run = plan.facts | asdict(plan.checkpoint.config)
     with claimed(options.out, run=run) if accelerator.is_main_process else nullcontext():
-        done = (options.out / FAMILIARITY).exists() and not (options.out / _RESUME).exists()
+        done = (options.out / FAMILIARITY).exists() and not (options.out / RESUME).exists()
         if broadcast_object_list([done])[0]:  # only the first machine has the folder
             if accelerator.is_main_process:
                 Checkpoint.open(options.out)  # names a part that is gone
@@ -126,11 +125,11 @@ class Trainer:
 
     def train(self) -> None:
         plan, accelerator, state = self.plan, self.accelerator, self._first_state()
-        resume, leads = plan.checkpoint.folder / _RESUME, accelerator.is_main_process
+        resume, leads = plan.checkpoint.folder / RESUME, accelerator.is_main_process
         measure = partial(validate, plan, state.average)
         if before := (measure(math.nan) if plan.source and plan.val and leads else None):
             print(f"Before tuning: {before.on_val}", flush=True)
-        if stored := broadcast_object_list([_read_state(resume) if leads else None])[0]:
+        if stored := broadcast_object_list([read_resume(resume) if leads else None])[0]:
             state.restore(stored)
             accelerator.print(f"Resuming after epoch {len(state.history)}.")
         parallel = accelerator.prepare(state.objective)
@@ -157,16 +156,10 @@ class Trainer:
         network = CaptionNetwork(checkpoint.config, len(checkpoint.vocabulary))
         if self.plan.source:
             start_from(network, self.plan.source)
-        encoder = self._encoder() if recipe.encoder_learning_rate else None
+        encoder = load_encoder(checkpoint.config, self.plan.tuned_encoder) if recipe.encoder_learning_rate else None
         objective = Objective(network, encoder, recipe).to(self.accelerator.device)
         average = copy.deepcopy(objective).requires_grad_(False).eval()
         return _State(objective, average, copy.deepcopy(average), _optimizer(objective, recipe), [])
-
-    def _encoder(self) -> Encoder:
-        config, source = self.plan.checkpoint.config, self.plan.source
-        return load_encoder(
-            config.encoder, config.image_size, config.pretrained, source.tuned_encoder if source else None
-        )
 
     def _epoch(self, epoch: int, parallel: torch.nn.Module, state: _State) -> float:
         accelerator, recipe = self.accelerator, self.plan.recipe
@@ -202,20 +195,22 @@ class Trainer:
 
     def _save(self, state: _State) -> None:
         plan, history = self.plan, state.history
-        inherits = plan.source and plan.source.tuned_encoder and not state.best.encoder
-        save_weights(plan.checkpoint, state.best.network, self._encoder() if inherits else state.best.encoder)
+        if plan.tuned_encoder and not state.best.encoder:
+            write_file(plan.checkpoint.folder / ENCODER, plan.tuned_encoder.read_bytes())
+        save_weights(plan.checkpoint, state.best.network, state.best.encoder)
         record = plan.facts | {"best_epoch": self._best_epoch(history), "history": list(map(asdict, history))}
         save_description(plan.checkpoint, plan.trained_on, record)
         save_curves(history, plan.checkpoint.folder / "curves.png")
 
     def _finish(self, state: _State) -> None:
-        """From the run's own state, and not from the saved weights, which a stopped run may have shifted already."""
+        """From the run's own state, and not from the saved weights, which a stopped run may have calibrated already."""
         plan, best = self.plan, state.best.cpu()
         held_out = [example for val in plan.val.values() for example in spread(val.examples, _CALIBRATED_ON)]
         if plan.checkpoint.config.calibrated and len(held_out) >= _CALIBRATED_ON // 4:
-            recipe = replace(plan.recipe, least_pictures=0, cells=0, object_dropout=0, wording_dropout=0)
+            recipe = replace(plan.recipe, captions=5, least_pictures=0, cells=0, object_dropout=0, wording_dropout=0)
+            unworded = [replace(example, wording=0) for example in held_out if example.wording]
             sampler, random = replace(self.sampler, recipe=recipe), np.random.default_rng(0)
-            calibrate(best, (sampler.load(draw, random) for draw in sampler.epoch([held_out], random)))
+            calibrate(best, (sampler.load(draw, random) for draw in sampler.epoch([held_out + unworded], random)))
         if plan.recipe.rehearsal and not best.encoder:
             self._rehearsal().save(plan.checkpoint)
         save_arrays(plan.checkpoint, FAMILIARITY, as_arrays(self._familiarity(best)))
@@ -231,13 +226,13 @@ class Trainer:
         return self.tuning.earlier.joined(own) if self.tuning and self.tuning.earlier else own
 
     def _familiarity(self, best: Objective) -> Familiarity:
-        """On the coarse encoder's features where there is one, since they tell scenes apart better."""
+        """Without the early features, which tell scenes apart less well."""
         plan, config, vocabulary = self.plan, self.plan.checkpoint.config, self.plan.checkpoint.vocabulary
         earlier = plan.source.familiarity() if plan.source else None
-        size = earlier.prototypes.shape[1] if earlier else config.coarse_feature_size or config.feature_size
+        size = earlier.prototypes.shape[1] if earlier else config.feature_size // (2 if config.early_depth else 1)
 
         def described(example: Example, words: Sequence[int]) -> Described:
-            features = inputs_of(plan, best, example.views[0])[0][:, -size:]
+            features = inputs_of(plan, best, example.views[0])[0][:, :size]
             return Described(features.mean(0, np.float32, keepdims=True), words)
 
         seen = [e for own in plan.train for e in spread(own, _SUMMED_UP // 5 if own[0].generated else _SUMMED_UP)]
@@ -245,13 +240,6 @@ class Trainer:
         train = [described(e, vocabulary.encode(taught_words(e.captions, bool(plan.facts["counting"])))) for e in seen]
         val = [described(e, said.words) for e, said in zip(held_out, search(plan, best, held_out, None), strict=True)]
         return fit_familiarity(train, val, len(vocabulary), earlier)
-
-
-def _read_state(path: Path) -> _Stored | None:
-    try:
-        return torch.load(path, "cpu") if path.exists() else None
-    except (RuntimeError, EOFError, OSError, pickle.UnpicklingError) as error:
-        raise InputError(f"{path} is damaged: remove it to train from the first epoch again.") from error
 
 
 def _optimizer(objective: Objective, recipe: Recipe) -> torch.optim.Optimizer:

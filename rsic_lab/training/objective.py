@@ -31,16 +31,16 @@ class Objective(nn.Module):
     def encode(self, batch: Batch) -> Memory:
         features = batch.features.to(self.network.words.weight.dtype)
         if self.encoder and len(batch.pixels):
-            features = with_tuned(features, self.encoder.eval()(batch.pixels))
+            features = self.encoder.eval()(batch.pixels)
         return self.network.encode(features, batch.table, batch.wording)
 
     def terms(self, batch: Batch) -> dict[str, Tensor]:
         """Each is weighted, and a mean over the batch's words."""
         recipe, network = self.recipe, self.network
-        real = batch.words[..., 1:] != PAD
+        real = (batch.words[..., 1:] != PAD).nonzero(as_tuple=True)
         decoded = network.read(self.encode(batch), batch.words[..., :-1])
         decoded = DecoderOutput(*(field[real] for field in decoded))  # each (words, ...)
-        targets, pictures, cells = batch.words[..., 1:][real], real.nonzero()[:, 0], batch.features.shape[1]
+        targets, pictures, cells = batch.words[..., 1:][real], real[0], batch.features.shape[1]
         terms = {"word": F.cross_entropy(network.decoder.predict(decoded.output), targets)}
         if recipe.ponder_loss:
             terms["ponder"] = recipe.ponder_loss * ponder_cost(decoded).mean()  # eq. 25
@@ -68,11 +68,6 @@ class Objective(nn.Module):
             calibration = F.binary_cross_entropy(decoded.confidence[word, step + 1], (-surprise.detach()).exp())
         steps = self.recipe.step_loss * (surprise / taken.sum(1)[word]).sum() / len(targets)
         return {"steps": steps, "confidence": calibration}
-
-
-def with_tuned(features: Tensor, tuned: Tensor) -> Tensor:
-    """Cached features, with the first encoder's part replaced."""
-    return torch.cat([tuned, features[..., tuned.shape[-1] :].to(tuned.dtype)], -1)
 
 
 def ponder_cost(decoded: DecoderOutput) -> Tensor:

@@ -10,7 +10,7 @@ from PIL import Image
 from rsic_core.errors import InputError
 from rsic_core.hashing import file_hash, key_of
 from rsic_core.imagery import read_picture
-from rsic_core.models.checkpoint import Checkpoint
+from rsic_core.models.checkpoint import ENCODER, Checkpoint
 from rsic_core.models.config import ModelConfig
 from rsic_core.models.detector import BUNDLED, load_detector
 from rsic_core.models.features import load_extractor
@@ -36,6 +36,7 @@ class RunOptions:
     settings: Sequence[str] = ()
     init: str | None = None
     detector: str | None = BUNDLED
+    adapter: str | None = BUNDLED  # a folder from `train_adapter`, or a checkpoint; a fine-tune keeps its source's
     boxes: Sequence[str] = ()  # box sets, whose crops teach counting
     leave_out: Sequence[str] = ()  # training pictures, by the end of their path
 
@@ -52,6 +53,7 @@ class ValSet:
 class Plan:
     checkpoint: Checkpoint  # as it will be
     source: Checkpoint | None
+    tuned_encoder: Path | None  # what the encoder starts from, if not from its published weights
     recipe: Recipe
     train: list[list[Example]]
     val: dict[str, ValSet]
@@ -62,7 +64,8 @@ class Plan:
     @property
     def trained_on(self) -> set[str]:
         own = {e.views[0].key[:HASH_LENGTH] for examples in self.train for e in examples if not e.generated}
-        return own | (trained_on(self.source) if self.source else set())
+        earlier = self.source.folder if self.source else self.tuned_encoder and self.tuned_encoder.parent
+        return own | (trained_on(earlier) if earlier else set())
 
 
 def plan_run(options: RunOptions, device: str) -> Plan:
@@ -77,10 +80,10 @@ def plan_run(options: RunOptions, device: str) -> Plan:
             "--boxes teaches counting, which needs a detector and a model with objects=tokens that counts."
         )
 
-    sets = _named([load_captions(location) for location in options.data])
+    sets = named_sets([load_captions(location) for location in options.data])
     contents = {s: file_hash(s.path) for captions in sets.values() for s in captions.samples if s.split != "test"}
     remarks = [captions.summary() for captions in sets.values()]
-    training = _training_samples(sets, contents, options.leave_out, remarks)
+    training = training_samples(sets, contents, options.leave_out, remarks)
     if not source and config.decoder == "wordwise" and len(training) > 1:
         config = replace(config, wordings=tuple(name for name in training if not sets[name].reviewed))
     wordings = {name: name if name in config.wordings else None for name in sets}
@@ -101,7 +104,8 @@ def plan_run(options: RunOptions, device: str) -> Plan:
 
     needs_boxes = config.objects != "none" or recipe.grounding_loss
     detector = load_detector(options.detector, device) if options.detector and needs_boxes else None
-    cache = FeatureCache.open(load_extractor(config, source.tuned_encoder if source else None, device), detector)
+    tuned = source.tuned_encoder if source else _adapter(options.adapter, config)
+    cache = FeatureCache.open(load_extractor(config, tuned, device), detector)
     vocabulary = _vocabulary(source, [s for samples in training.values() for s in samples], crops, recipe)
     facts = {
         "data": [captions.name for captions in sets.values()],
@@ -111,20 +115,32 @@ def plan_run(options: RunOptions, device: str) -> Plan:
         ),
         "counting": [Path(location).resolve().name for location in options.boxes],
         "detector": detector and detector.hash,
+        "adapter": tuned and file_hash(tuned),
         "init": source and source.hash,
         **asdict(recipe),
     }
     checkpoint = Checkpoint(options.out.name, options.out, _fitted(config, cache), vocabulary, preset)
-    return Plan(checkpoint, source, recipe, train + crops, val, cache, facts, remarks)
+    return Plan(checkpoint, source, tuned, recipe, train + crops, val, cache, facts, remarks)
 
 
-def _named(sets: Sequence[CaptionSet]) -> dict[str, CaptionSet]:
+def _adapter(name: str | None, config: ModelConfig) -> Path | None:
+    """The bundled one serves any model with the default's encoder."""
+    if name == BUNDLED:
+        default = Checkpoint.open("default")
+        own, its = ((c.encoder, c.pretrained, c.encoder_depth) for c in (config, default.config))
+        return default.tuned_encoder if own == its else None
+    if name and not (Path(name) / ENCODER).is_file():
+        raise InputError(f"{name} is not an adapter: it has no {ENCODER}.")
+    return Path(name) / ENCODER if name else None
+
+
+def named_sets(sets: Sequence[CaptionSet]) -> dict[str, CaptionSet]:
     """A second set of one name gets a prime."""
     names = [captions.name for captions in sets]
     return {name + "'" * names[:index].count(name): sets[index] for index, name in enumerate(names)}
 
 
-def _training_samples(
+def training_samples(
     sets: dict[str, CaptionSet], contents: dict[Sample, str], leave_out: Sequence[str], remarks: list[str]
 ) -> dict[str, list[Sample]]:
     """Each set's train split. A picture that has been reviewed keeps only the captions from its review."""
@@ -165,16 +181,13 @@ def _vocabulary(
 
 
 def _fitted(config: ModelConfig, cache: FeatureCache) -> ModelConfig:
-    """Fill in the fields that follow from the encoders and the detector."""
-    fine, *coarse = (encoder(read_picture(Image.new("RGB", (8, 8)))) for encoder in cache.extractor.encoders)
-    coarse_size = sum(grid.shape[1] for grid in coarse)
-    size = fine.shape[1] + coarse_size
+    """Fill in the fields that follow from the encoder and the detector."""
+    cells, size = cache.extractor(read_picture(Image.new("RGB", (8, 8)))).shape
     detected = tuple(dict.fromkeys(map(class_name, cache.detector.labels if cache.detector else [])))
     return replace(
         config,
-        grid=round(len(fine) ** 0.5),
+        grid=round(cells**0.5),
         feature_size=size,
-        coarse_feature_size=coarse_size,
         object_labels=config.object_labels or detected,
         max_objects=min(config.max_objects, size // COLUMNS) if config.objects == "row" else config.max_objects,
     )

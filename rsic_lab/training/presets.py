@@ -4,21 +4,19 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Literal
 
-from annotated_types import Ge, Interval
+from annotated_types import Interval
 
 from rsic_core.errors import InputError
-from rsic_core.models.config import Count, ModelConfig, Share, Weight
-
-Amount = Annotated[int, Ge(0)]
+from rsic_core.models.config import Amount, Count, ModelConfig, Share, Weight
 
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: Count = 7
+    epochs: Count = 8
     seed: Amount = 0
     batch_size: Count = 32  # pictures, for each process
     captions: Count = 2  # drawn for each picture in an epoch
-    consensus: Weight = 1.0  # a caption is drawn by its CIDEr against its picture's captions, to this power
+    consensus: Weight = 2.0  # a caption is drawn by its CIDEr against its picture's captions, to this power
     balance: Weight = 0.5  # a smaller set is repeated by its size ratio to this power
     least_pictures: Amount = 1000  # in an epoch; fewer are repeated, or a model would get too few steps to learn
     views: Amount = 3000  # turned, zoomed and tinted copies, for each set; at most four of a picture
@@ -31,7 +29,7 @@ class Recipe:
     cells: Amount = 64  # each batch sees a sample of the grid; 0 is all of it
     step_loss: Weight = 0.5  # each step's own guess at the word
     ponder_loss: Weight = 0.0  # mu times lambda, eqs. 24 and 25
-    grounding_loss: Weight = 1.0  # a noun should look inside its class's boxes, and a number at the boxes themselves
+    grounding_loss: Weight = 1.5  # a noun should look inside its class's boxes, and a number at the boxes themselves
     entropy_loss: Weight = 0.3  # on a look's entropy above the cap
     entropy_cap: Annotated[float, Interval(ge=0, le=1)] = 0.55
     object_dropout: Share = 0.15  # of the pictures come without boxes
@@ -40,6 +38,17 @@ class Recipe:
     min_count: Amount = 3
     vocabulary_cap: Amount = 15_000
     val_pictures: Count = 250  # of each set, each epoch
+
+
+@dataclass(frozen=True)
+class AdapterRecipe:
+    epochs: Count = 3
+    seed: Amount = 0
+    batch_size: Count = 32
+    cells: Amount = 96  # a batch sees a sample of the grid; 0 is all of it
+    learning_rate: Weight = 1.5e-3
+    rank: Count = 16
+    anchor_loss: Weight = 3.0  # on a cell's distance from the frozen encoder's
 
 
 def for_tuning(recipe: Recipe) -> Recipe:
@@ -70,13 +79,16 @@ _AS_PUBLISHED = Recipe(
 PRESETS = {
     "default": (
         ModelConfig(
-            coarse_encoder="vit_base_patch32_clip_quickgelu_224.openai",
+            image_size=196,
+            encoder_depth=9,
+            early_depth=3,
+            width=192,
             decoder="wordwise",
             glance=True,
             no_return=8,
             max_objects=16,
             count_above=0.5,
-            length_exponent=0.6,
+            length_exponent=0.4,
         ),
         Recipe(),
     ),
@@ -124,18 +136,26 @@ SWITCHES = {
     "no-importance": ["importance=false"],
     "tune-encoder": ["encoder_learning_rate=1e-5"],
 }
-_DERIVED = ("grid", "feature_size", "coarse_feature_size", "object_labels", "wordings")
+_DEPTHS = ("encoder_depth", "early_depth")
+_DERIVED = ("grid", "feature_size", "object_labels", "wordings")
 
 
-def apply_settings(config: ModelConfig, recipe: Recipe, settings: Sequence[str]) -> tuple[ModelConfig, Recipe]:
+def apply_settings[R: (Recipe, AdapterRecipe)](
+    config: ModelConfig, recipe: R, settings: Sequence[str]
+) -> tuple[ModelConfig, R]:
     """Each setting is a switch or `name=value` for a field of either dataclass."""
     from rsic_core.validation import validated  # pydantic would double the time of `rsic --help`
 
     model_values, recipe_values = asdict(config), asdict(recipe)
-    names = [name for name in model_values | recipe_values if name not in _DERIVED]
+    names: list[str] = [name for name in model_values | recipe_values if name not in _DERIVED]
     for setting in (part for given in settings for part in SWITCHES.get(given, [given])):
         name, _, text = setting.partition("=")
         if name not in names:
             raise InputError(f"There is no setting {name}: choose from {', '.join([*SWITCHES, *names])}.")
         (model_values if name in model_values else recipe_values)[name] = text
-    return validated(ModelConfig, model_values), validated(Recipe, recipe_values)
+    changed = validated(ModelConfig, model_values)
+    if not changed.transformer:
+        if any(setting.partition("=")[0] in _DEPTHS for setting in settings):
+            raise InputError(f"{' and '.join(_DEPTHS)} count the blocks of a vision transformer: leave them out.")
+        changed = replace(changed, encoder_depth=0, early_depth=0)
+    return changed, validated(type(recipe), recipe_values)

@@ -6,7 +6,6 @@ from itertools import batched
 from pathlib import Path
 
 import numpy as np
-import torch
 from matplotlib.figure import Figure
 
 from rsic_core.files import atomic
@@ -16,7 +15,7 @@ from rsic_core.models.runtime import eager
 from rsic_core.models.search import Hypothesis, NetworkGraphs, SearchOptions, beam_search
 from rsic_lab.evaluation.maps import map_entropy
 from rsic_lab.training.examples import Example
-from rsic_lab.training.objective import Objective, with_tuned
+from rsic_lab.training.objective import Objective
 from rsic_lab.training.plan import Plan
 from rsic_lab.training.views import View
 
@@ -52,8 +51,7 @@ def inputs_of(plan: Plan, model: Objective, view: View) -> tuple[np.ndarray, np.
     """A picture's features and object table, as the model that is being trained sees them."""
     config, features = plan.checkpoint.config, plan.cache.features(view.key)
     if model.encoder:
-        tuned = eager(model.encoder)(view.read().resized(config.image_size, config.image_size)[None])[0][0]
-        features = with_tuned(torch.from_numpy(features), torch.from_numpy(tuned)).numpy()
+        features = eager(model.encoder)(view.read().resized(config.image_size, config.image_size)[None])[0][0]
     return features, object_table(*plan.cache.objects(view.key), config)[0]
 
 

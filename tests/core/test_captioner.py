@@ -31,7 +31,9 @@ def test_every_variant_accounts_for_all_attention_and_exports_faithfully(preset,
     folder = tiny_checkpoint(tmp_path / "model", preset, settings)
     fast = Captioner.load(folder)
     seen = fast.observe(TANKS)
-    result, plain = fast.explain(seen), Captioner.load(folder, None, "cpu").explain(seen)
+    modules = Captioner.load(folder, None, "cpu")
+    np.testing.assert_allclose(seen.features, modules.observe(seen).features, atol=0.1)  # int8 beside float32
+    result, plain = fast.explain(seen), replace(fast, graphs=modules.graphs).explain(seen)
     assert result.caption == plain.caption
     for word, twin in zip(result.words, plain.words, strict=True):
         assert word.heatmap.sum() + sum(word.object_weights) + word.unattended == pytest.approx(1, abs=1e-5)

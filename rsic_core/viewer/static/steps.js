@@ -47,7 +47,7 @@ const digitsFor = (epsilon) => Math.max(0, Math.min(4, Math.ceil(-Math.log10(eps
 /** @param {Result} data */
 export function lookRules({ look_rules: rules, options }) {
   const sentences = [
-    rules?.glance && "the first look is a glance at coarse features, with no boxes",
+    rules?.glance && "the first look is a glance at the encoder's early features, with no boxes",
     rules?.no_return && options.max_steps > 1 && "a full look is pushed away from earlier full looks",
   ].filter(Boolean);
   return sentences.length > 0 && el("p.muted.rules", {}, `By design, ${sentences.join(", and ")}.`);

@@ -29,9 +29,9 @@ def layer_norm(w, name, x):
 @torch.no_grad()
 def test_the_wordwise_decoder_glances_moves_on_halts_and_mixes():
     counts = set()
-    for seed, epsilon in enumerate([0.02, 0.15, 0.3, 0.7]):
+    for seed, epsilon in enumerate([0.02, 0.15, 0.3, 0.7, 0.1, 0.2]):
         network = tiny_network(settings=[f"epsilon={epsilon}"], seed=seed).double()
-        memory = encoded(network, torch.randn(1, 16, 192, dtype=torch.double), table_of(0.9, 0.8), wording=2)
+        memory = encoded(network, torch.randn(1, 16, 128, dtype=torch.double), table_of(0.9, 0.8), wording=2)
         decoded, w = network.read(memory, torch.tensor([[WORDS]])), arrays(network)
         h1 = m1 = np.zeros(16)
         for t, word in enumerate(WORDS):
@@ -61,7 +61,7 @@ def test_the_wordwise_decoder_glances_moves_on_halts_and_mixes():
 @torch.no_grad()
 def test_a_word_has_nothing_of_the_picture_but_its_own_looks():
     network, words = tiny_network(), torch.tensor([[WORDS]])
-    memory, other = (encoded(network, torch.randn(1, 16, 192)) for _ in range(2))
+    memory, other = (encoded(network, torch.randn(1, 16, 128)) for _ in range(2))
     before = network.read(memory, words)
     assert torch.equal(before.state, network.read(other, words).state)
     assert torch.equal(before.output, network.read(memory._replace(mean=other.mean), words).output)
@@ -70,9 +70,9 @@ def test_a_word_has_nothing_of_the_picture_but_its_own_looks():
 
 
 @torch.no_grad()
-def test_a_glance_reads_only_the_coarse_features():
-    network, features, words = tiny_network(), torch.randn(1, 16, 192), torch.tensor([[WORDS]])
-    changed = torch.cat([torch.randn(1, 16, 96), features[..., 96:]], -1)
+def test_a_glance_reads_only_the_early_features():
+    network, features, words = tiny_network(), torch.randn(1, 16, 128), torch.tensor([[WORDS]])
+    changed = torch.cat([torch.randn(1, 16, 64), features[..., 64:]], -1)
     first, second = (network.read(encoded(network, each), words).step_outputs for each in (features, changed))
     assert torch.equal(first[..., 0, :], second[..., 0, :])
     assert not torch.allclose(first[..., 1, :], second[..., 1, :])

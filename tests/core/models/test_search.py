@@ -17,7 +17,7 @@ def search(network, features, beam, max_words=4, exponent=1.0, prefix=()):
 
 
 def pictures(count, seed):
-    return np.random.default_rng(seed).normal(size=(count, 16, 192)).astype(np.float32)
+    return np.random.default_rng(seed).normal(size=(count, 16, 128)).astype(np.float32)
 
 
 @torch.no_grad()

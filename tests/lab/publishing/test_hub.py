@@ -8,6 +8,7 @@ from unittest.mock import create_autospec
 
 import huggingface_hub
 import pytest
+import timm
 from fixtures import EXAMPLES, ROOT
 from hub_stand_in import stand_in
 from huggingface_hub import RepoCard, Volume
@@ -15,7 +16,6 @@ from huggingface_hub import RepoCard, Volume
 from rsic_cli import main
 from rsic_core import Captioner, InputError
 from rsic_core.models.checkpoint import Checkpoint, bundled_models
-from rsic_core.models.encoder import hub_file
 from rsic_lab.checkpoints import copy_checkpoint
 from rsic_lab.matching import Matcher
 
@@ -78,9 +78,8 @@ def test_the_front_matter_names_the_required_python_and_gradio_and_every_encoder
     settings = RepoCard.load(ROOT / "README.md").data.to_dict()
     assert f"gradio>={settings['sdk_version']}," in (ROOT / "requirements.txt").read_text()
     assert settings["python_version"] == (ROOT / ".python-version").read_text().strip()
-    configs = [Checkpoint.open(name).config for name in bundled_models()]
-    encoders = {name for config in configs for name in (config.encoder, config.coarse_encoder) if name}
-    assert set(settings["preload_from_hub"]) == {" ".join(hub_file(name)) for name in encoders}
+    encoders = {timm.get_pretrained_cfg(Checkpoint.open(name).config.encoder).hf_hub_id for name in bundled_models()}
+    assert set(settings["preload_from_hub"]) == {f"{repository} model.safetensors" for repository in encoders}
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def case():
     words, regions = torch.tensor([[[START, 4, 5, 6, END, PAD]]]), torch.zeros(1, 3, 16, dtype=bool)
     regions[0, 1, :5] = True
     batch = batch_of(
-        torch.randn(1, 16, 192), table, words, nouns=(words == 5) * 1, numbers=(words == 4) * 1, regions=regions
+        torch.randn(1, 16, 128), table, words, nouns=(words == 5) * 1, numbers=(words == 4) * 1, regions=regions
     )
     objective = Objective(network, None, RECIPE)
     decoded = network.read(objective.encode(batch), words[..., :4])
@@ -107,6 +107,13 @@ def test_with_no_wording_a_sentence_counts_the_boxes_shown_and_with_one_it_stays
             assert stated_counts(" ".join(shown.sentences[1])) == {("plane", sure)}
             seen[sure] += 1
     assert set(seen) == {1, 2, 3}
+    assert (seen.total() == 300) == generated  # a generated sentence never comes without its boxes
+
+
+def test_a_crop_in_which_the_detector_finds_nothing_is_left_out():
+    sampler = Sampler(SimpleNamespace(objects=lambda _: ((), (64, 64))), tiny_network().config, Vocabulary(), RECIPE)
+    crop = Example([View("a", "a", None)], ["some planes here"], np.ones(1), np.ones(1), generated=True)
+    assert sampler.epoch([[crop]], np.random.default_rng(0)) == []
 
 
 @pytest.mark.parametrize("seed", range(5))

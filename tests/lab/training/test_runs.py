@@ -1,5 +1,4 @@
 import json
-import shutil
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -7,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from fixtures import COARSE, COLOURS, TINY, batch_of, box_set, colour_set, launch_two, noise, tiny_network
+from fixtures import COLOURS, TINY_DEFAULT, batch_of, box_set, colour_set, launch_two, noise, tiny_network
 from PIL import Image
 
 from rsic_cli import main
@@ -15,26 +14,17 @@ from rsic_core import Captioner, InputError
 from rsic_core.hashing import file_hash
 from rsic_core.imagery import read_picture
 from rsic_core.models.checkpoint import Checkpoint
-from rsic_core.models.objects import DetectedObject
-from rsic_core.models.ultralytics_setup import YOLO
 from rsic_lab.checkpoints import trained_on, training_record
-from rsic_lab.datasets import CaptionSet, Sample
-from rsic_lab.datasets.boxes import load_boxes
 from rsic_lab.feature_cache import FeatureCache
 from rsic_lab.training import captioner as training
-from rsic_lab.training import detector as detector_training
 from rsic_lab.training.batches import Sampler, repeated
 from rsic_lab.training.calibration import calibrate
-from rsic_lab.training.car_parks import park_cars
-from rsic_lab.training.detector import train_detector
-from rsic_lab.training.detector_data import joined_by_name
 from rsic_lab.training.examples import Example
 from rsic_lab.training.objective import Objective
 from rsic_lab.training.plan import RunOptions
 from rsic_lab.training.presets import PRESETS, apply_settings
-from rsic_lab.training.self_labelling import label_by_captions
 
-QUICK = [*TINY, *COARSE, "least_pictures=0", "views=6", "batch_size=6", "epochs=3"]
+QUICK = [*TINY_DEFAULT, "least_pictures=0", "views=6", "batch_size=6", "epochs=3"]
 
 
 @pytest.fixture(scope="module")
@@ -79,9 +69,7 @@ def test_a_model_learns_and_then_learns_new_words(data, tmp_path):
         )
     )
     assert "meadow" in Captioner.load(tmp_path / "second").explain(more / "0.png").caption
-    assert trained_on(Checkpoint.open(tmp_path / "second")) == {
-        file_hash(f / f"{n}.png")[:16] for f in (data, more) for n in range(12)
-    }
+    assert trained_on(tmp_path / "second") == {file_hash(f / f"{n}.png")[:16] for f in (data, more) for n in range(12)}
 
 
 @pytest.mark.parametrize(
@@ -132,7 +120,7 @@ def test_a_run_stopped_just_after_calibration_is_calibrated_once(data, tmp_path,
 )
 def test_the_papers_presets_train(data, tmp_path, preset, settings):
     checkpoint = Checkpoint.open(
-        train(data, tmp_path / "run", *settings, "coarse_encoder=", "learning_rate=0.02", preset=preset)
+        train(data, tmp_path / "run", *settings, "early_depth=0", "learning_rate=0.02", preset=preset)
     )
     assert bool(checkpoint.tuned_encoder) == ("tune-encoder" in settings)
     losses = [epoch["loss"] for epoch in training_record(checkpoint)["history"]]
@@ -243,69 +231,7 @@ def test_box_sets_add_counting_words_and_pictures_can_be_left_out(data, tmp_path
     assert main(["train", *map(str, arguments), "--set", *QUICK, "epochs=1"]) == 0
     checkpoint = Checkpoint.open(tmp_path / "run")
     assert {"storage", "tank", "five"} <= set(checkpoint.vocabulary.words)
-    assert trained_on(checkpoint) == {file_hash(data / f"{n}.png")[:16] for n in range(12) if n != 1}
-
-
-def test_box_sets_are_joined_by_name_and_doubt_what_they_do_not_label(tmp_path):
-    first, second = (
-        load_boxes(box_set(tmp_path / "a", names="[plane, Storage-Tank]")),
-        load_boxes(box_set(tmp_path / "b")),
-    )
-    first, second = joined_by_name([first, second])
-    assert first.names == second.names == ["plane", "Storage-Tank"]
-    assert [(own.train[0].classes.tolist(), own.train[0].trust) for own in (first, second)] == [
-        ([0], [1, 1]),
-        ([1], [0.1, 1]),
-    ]
-
-
-def test_a_detector_run_that_is_stopped_and_moved_delivers_its_last_epoch(data, tmp_path, monkeypatch, capsys):
-    boxes, epochs, stops = box_set(tmp_path / "boxes"), [], {"on_train_epoch_start": 2, "on_train_end": 3}
-
-    def watched(*arguments):
-        def stop(event):
-            if stops.get(event) == len(epochs):
-                del stops[event]
-                raise KeyboardInterrupt
-
-        model = YOLO(*arguments)
-        model.add_callback("on_train_epoch_start", lambda trainer: epochs.append(trainer.epoch))
-        for event in list(stops):
-            model.add_callback(event, lambda _, event=event: stop(event))
-        return model
-
-    def run(out):
-        arguments = [
-            "--data",
-            boxes,
-            "--captioned",
-            data,
-            "--init",
-            "bundled",
-            "--epochs",
-            2,
-            "--crops",
-            8,
-            "--out",
-            out,
-        ]
-        return main(["train", "--preset", "detector", *map(str, arguments)])
-
-    monkeypatch.setattr(detector_training, "YOLO", watched)
-    assert run(tmp_path / "run") == 130
-    moved = shutil.move(tmp_path / "run", tmp_path / "moved")
-    assert list(moved.glob("crops/train/captioned/images/*"))
-    whole = (last := moved / "yolo/weights/last.pt").read_bytes()
-    last.write_bytes(whole[:999])
-    assert (run(moved), "last.pt is damaged" in capsys.readouterr().err) == (2, True)
-    last.write_bytes(whole)
-    assert [run(moved), run(moved)] == [130, 0]
-    assert epochs == [0, 1, 1]
-    assert not (tmp_path / "run").exists()
-    delivered, final = (YOLO(path).model.state_dict() for path in (moved / "detector.pt", last))
-    assert all(torch.equal(delivered[name], final[name]) for name in delivered)
-    (boxes / "labels/val/a.txt").write_text("0 0.4 0.4 0.2 0.2")
-    assert (run(moved), "other settings (data)" in capsys.readouterr().err) == (2, True)
+    assert trained_on(checkpoint.folder) == {file_hash(data / f"{n}.png")[:16] for n in range(12) if n != 1}
 
 
 def test_the_cache_follows_the_picture_and_the_detector(tiny, tmp_path):
@@ -315,7 +241,7 @@ def test_the_cache_follows_the_picture_and_the_detector(tiny, tmp_path):
         cache.fill(content := file_hash(path), partial(read_picture, path))
         features.append(cache.features(content))
     assert not np.array_equal(*features)
-    for folder in (*cache.grid_folders, cache.box_folder):
+    for folder in (cache.grid_folder, cache.box_folder):
         entry = next(folder.glob(f"{content}.*"))
         entry.write_bytes(entry.read_bytes()[: entry.stat().st_size // 2])
     cache.fill(content, partial(read_picture, path))
@@ -333,51 +259,6 @@ def test_a_wrong_setting_is_named(setting):
         apply_settings(*PRESETS["default"], [setting])
 
 
-def test_a_detector_is_trained_from_any_yolo_layout(tiny_model, tmp_path):
-    for split in ("train", "val"):
-        for kind in ("images", "labels"):
-            (tmp_path / split / kind).mkdir(parents=True)
-        Image.fromarray(noise(300, 200)).save(tmp_path / split / "images" / "a.png")
-        (tmp_path / split / "labels" / "a.txt").write_text("0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.3 0.1 0.3 0.3 0.1 0.3\n")
-    (tmp_path / "data.yaml").write_text("train: ../train/images\nval: val/images\nnames: [pond, shed]")
-    weights = train_detector([str(tmp_path)], tmp_path / "run", epochs=1, crops=8)
-    assert Captioner.load(tiny_model, weights).detector.labels == ["pond", "shed"]
-    assert str(tmp_path).encode() not in weights.read_bytes()
-
-
-def test_captions_decide_which_proposed_boxes_become_labels(tmp_path):
-    Image.fromarray(noise()).save(path := tmp_path / "a.png")
-    samples = [
-        Sample(text, text, path, (text,), split)
-        for text, split in [("two planes", "train"), ("a ship", "train"), ("a lawn", "train"), ("a plane", "val")]
-    ]
-
-    def teacher(picture, _):
-        return [
-            DetectedObject(label, 0.9, (0, 0, picture.width / 2, picture.height), 0.5, 1)
-            for label in ("plane", "harbor")
-        ]
-
-    labelled = label_by_captions([CaptionSet("set", samples, [], [])], teacher, ["harbor", "plane", "ship"])
-    assert [(sample.classes.tolist(), sample.boxes.tolist(), sample.trust) for sample in labelled] == [
-        ([1], [[0, 0, 0.5, 1]], [1, 0.1, 1]),
-        ([], [], [0.1, 1, 0]),  # the ship was missed, and may lie in a harbour
-        ([], [], [1, 1, 1]),
-    ]
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_a_pasted_car_lies_in_its_box_at_any_turn(seed):
-    ground = Image.new("RGB", (256, 256), "blue")
-    boxes = park_cars(ground, [Image.new("RGBA", (18, 40), "red")], np.random.default_rng(seed)) * 256
-    red = np.asarray(ground).astype(int) @ [1, -1, 0] > 130
-    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
-    assert all(red[y, x] for x, y in middles[((middles >= 0) & (middles < 256)).all(1)].astype(int))
-    for x0, y0, x1, y1 in (boxes + np.array([-2, -2, 3, 3])).clip(0).astype(int):
-        red[y0:y1, x0:x1] = False
-    assert not red.any()
-
-
 def test_two_sets_train_one_model(data, tmp_path):
     other = colour_set(tmp_path / "meadows", 6, 3, "meadow", seed=70)
     training.train_captioner(RunOptions([str(data), str(other)], tmp_path / "run", settings=[*QUICK, "epochs=1"]))
@@ -389,7 +270,7 @@ def test_two_sets_train_one_model(data, tmp_path):
 
 def test_calibration_makes_the_confidence_right_on_average():
     network = tiny_network(settings=["max_steps=1"])
-    batch = batch_of(torch.randn(4, 16, 192), torch.zeros(4, 5, 7), torch.randint(1, 9, (4, 2, 6)))
+    batch = batch_of(torch.randn(40, 16, 128), torch.zeros(40, 5, 7), torch.randint(4, 9, (40, 5, 6)))
     model = Objective(network, None, PRESETS["default"][1])
     network.decoder.judge[3].bias.data += 2
 

@@ -1,10 +1,11 @@
-"""What the Hub's client raises, as one sentence for the user."""
+"""Downloads from the Hub, and what its client raises as one sentence for the user."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from json import JSONDecodeError
 
 from rsic_core.errors import InputError
+from rsic_core.progress import Progress
 
 _TOKEN = "Is a token with the right to do this set (`hf auth login`)?"
 _UNREACHED = "the Hub could not be reached, or the connection dropped."
@@ -36,3 +37,17 @@ def hub_errors(failure: str) -> Iterator[None]:
         raise InputError(f"{failure}: {cause}") from error
     except ValueError as error:
         raise InputError(f"{failure}: {' '.join(str(error).split())}") from error
+
+
+def download_encoder(repository: str) -> str | None:
+    """Fetch the weights to where timm looks for them, since it reports no progress itself."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    class Download(Progress):
+        def __init__(self, **options: int) -> None:
+            super().__init__(f"Downloading the encoder {repository}", **options)
+
+    with hub_errors(f"The encoder {repository} could not be downloaded"), suppress(RemoteEntryNotFoundError):
+        return hf_hub_download(repository, "model.safetensors", tqdm_class=Download)
+    return None  # timm knows the other file names
