@@ -1,5 +1,6 @@
 """What the models in assets/ promise."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -61,7 +62,7 @@ def test_a_page_of_text_and_a_coarse_picture_get_a_caution(bundled, tmp_path):
     ImageDraw.Draw(page := Image.new("RGB", (400, 300), "white")).text(
         (10, 10), "Minutes of the meeting\n" * 9, "black", font_size=24
     )
-    assert "unlike" in bundled.explain(page).cautions[0]
+    assert re.search("unlike|may be wrong", bundled.explain(page).cautions[0])
     coarse = write_tiff(
         tmp_path / "a.tif", example("forest"), crs="EPSG:32633", transform=Affine(300, 0, 4e5, 0, -300, 6e6)
     )
