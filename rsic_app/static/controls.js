@@ -13,6 +13,8 @@ export class Controls {
   looks = new Map();
   /** @type {Map<string, unknown>} what was entered in each field, until more is typed */
   entered = new Map();
+  /** @type {Map<string, unknown>} what each field holds. Setting it again could wipe a key typed at that moment. */
+  held = new Map();
 
   /**
    * @param {string[]} names in the order of the `show` event's outputs
@@ -25,6 +27,7 @@ export class Controls {
 
   /** @type {(field: string, value: unknown) => void} */
   type(field, value) {
+    this.held.set(field, value);
     if (this.entered.get(field) === value) return; // a text box reports Enter itself as input
     this.entered.delete(field);
     clearTimeout(this.drafts.get(field));
@@ -40,6 +43,7 @@ export class Controls {
     clearTimeout(this.drafts.get(field));
     this.drafts.delete(field);
     this.entered.set(field, value);
+    this.held.set(field, value);
     this.page.set(field, typeof value === "string" ? value.trim() : value);
   }
 
@@ -64,7 +68,9 @@ export class Controls {
       // An export option is the user's own until its choices change.
       const revalued = asked ? !this.drafts.has(name) && !this.page.busy : restyled && value !== undefined;
       if (revalued && value !== this.entered.get(name)) this.entered.delete(name);
-      return update({ ...(restyled && look), ...(revalued && { value }) });
+      const sent = revalued && (restyled || value !== this.held.get(name));
+      if (sent) this.held.set(name, value);
+      return update({ ...(restyled && look), ...(sent && { value }) });
     });
   }
 

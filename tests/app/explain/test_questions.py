@@ -181,6 +181,7 @@ def test_random_changes_with_late_and_lost_answers_add_up_to_one_direct_call(pag
             case "word":
                 given = {"prefix": take_another_first_word(page)}
             case "text":
+                expect(field(page, "Your sentence")).to_have_value(given.get("text", ""), timeout=30_000)
                 given = {"text": " ".join(chance.sample(["two", "planes", "near", "a", "zebra"], 3))}
                 enter(page, "Your sentence", given["text"])
             case "example":
