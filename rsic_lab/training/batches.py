@@ -111,10 +111,8 @@ class Sampler:
         if counted and random.random() < _FEWER:
             own = [found for found in shown if class_name(found.label) in counted]
             gone = [own[index] for index in random.integers(len(own), size=2)][: random.integers(1, 3)]
-            if (
-                self._counted(example, fewer := [found for found in shown if found not in gone])
-                or not example.generated
-            ):
+            fewer = [found for found in shown if found not in gone]
+            if not example.generated or self._counted(example, fewer):  # a crop keeps at least one box
                 shown = fewer
         counts = sure_counts(shown, config.count_above)
         if stated := {label: counts[label] for label in counted if counts[label]}:
