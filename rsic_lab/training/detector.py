@@ -92,6 +92,7 @@ def _resumable(folder: Path, spec: Path, epochs: int) -> int:
 
 def _fit(spec: Path, teacher: Detector | None, out: Path, epochs: int, seed: int, resume: bool) -> None:
     trust, threads = read_trust(spec), torch.get_num_threads()
+    on_gpu = default_device().startswith("cuda")
     for font in ("Arial.ttf", "Arial.Unicode.ttf"):  # the trainer would download these, for plots that are off
         (USER_CONFIG_DIR / font).touch()
 
@@ -99,9 +100,10 @@ def _fit(spec: Path, teacher: Detector | None, out: Path, epochs: int, seed: int
         torch.set_num_threads(threads)
         network = trainer.model.to(memory_format=torch.channels_last)
         network.criterion, network.loss = network.init_criterion(), partial(_loss, network, trust)
-        _spare_slow_gradients(network.model[0])
+        if not on_gpu:
+            _spare_slow_gradients(network.model[0])
 
-    peak, steps = 5e-4 if teacher else 1.2e-3, count()
+    peak, steps, batch = 5e-4 if teacher else 1.2e-3, count(), 64 if on_gpu else 16
 
     def anneal(trainer: Any) -> None:
         """Ultralytics lowers the rate once an epoch, which leaves a run of few epochs at a high one."""
@@ -118,7 +120,7 @@ def _fit(spec: Path, teacher: Detector | None, out: Path, epochs: int, seed: int
         model.add_callback("on_train_batch_start", anneal)
         model.train(
             data=str(spec), project=str(out), name="yolo", exist_ok=True, resume=resume, pretrained=bool(teacher),
-            seed=seed, epochs=epochs, imgsz=CROP, batch=16, nbs=16, amp=False, plots=False,
+            seed=seed, epochs=epochs, imgsz=CROP, batch=batch, nbs=batch, amp=False, plots=False,
             optimizer="AdamW", lr0=peak, weight_decay=0.01, cls=1.0,
             warmup_epochs=epochs / 15, warmup_bias_lr=0, mosaic=0, scale=0.15, translate=0.05, flipud=0.5, hsv_h=0.04,
         )  # fmt: skip
