@@ -30,12 +30,14 @@ _HINTS = {
     CAR: re.compile(
         r"road|street|way|building|house|residen|park|airport|school|industr|commerc|intersect|overpass|viaduct"
     ),
+    "bridge": re.compile(r"river"),
     "plane": re.compile(r"airport|runway|apron|terminal"),
     "storage tank": re.compile(r"industr|factor"),
 }
 _ZOOMS = (0.5, 1, 2)
 _BELIEF = {"named": 0.5, "unnamed car": 0.6}
 _PICTURES_A_GROUP, _PICTURES_WITHOUT_OBJECTS = 150, 1200
+_TEMPTED, _REPEATS = 0.1, 6  # a picture in which a class that it lacks gets this confidence comes so many times
 
 
 def label_by_captions(sets: Sequence[CaptionSet], teacher: Detector | None, names: Sequence[str]) -> list[BoxSample]:
@@ -65,7 +67,13 @@ def label_by_captions(sets: Sequence[CaptionSet], teacher: Detector | None, name
         trust = [0 if label in missed else DOUBTED if label in doubted else 1 for label in classes]
         return BoxSample(sample.path, table[:, 5].astype(int), table[:, :4], trust)
 
-    return list(tqdm(in_parallel(labels_of, chosen), "labelling", len(chosen), disable=None))
+    def repeated(sample: Sample) -> list[BoxSample]:
+        labelled = labels_of(sample)
+        lacking = {label for label, trust in zip(classes, labelled.trust, strict=True) if trust == 1}
+        found = teacher(read_picture(sample.path), _TEMPTED) if teacher and not _named(sample) else ()
+        return [labelled] * (_REPEATS if any(class_name(one.label) in lacking for one in found) else 1)
+
+    return [s for own in tqdm(in_parallel(repeated, chosen), "labelling", len(chosen), disable=None) for s in own]
 
 
 def _named(sample: Sample) -> set[str]:

@@ -111,7 +111,7 @@ def test_captions_decide_which_proposed_boxes_become_labels(tmp_path):
     assert [(sample.classes.tolist(), sample.boxes.tolist(), sample.trust) for sample in labelled] == [
         ([1], [[0, 0, 0.5, 1]], [1, 0.1, 1]),
         ([], [], [0.1, 1, 0]),  # the ship was missed, and may lie in a harbour
-        ([], [], [1, 1, 1]),
+        *[([], [], [1, 1, 1])] * 6,  # the teacher sees a plane on the lawn
     ]
 
 
