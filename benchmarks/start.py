@@ -1,8 +1,10 @@
-"""From starting the app to a playing page, for several checkouts in turn."""
+"""From starting to a first caption and to a playing page, for several checkouts in turn."""
 
 import argparse
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from statistics import median
@@ -10,6 +12,7 @@ from statistics import median
 from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.running import running_app
+from benchmarks.timing import milliseconds, seconds
 
 
 def start(browser: Browser, checkout: str) -> tuple[float, float]:
@@ -26,10 +29,21 @@ def start(browser: Browser, checkout: str) -> tuple[float, float]:
             return playing, time.monotonic() - began
 
 
+def first_caption(checkout: str) -> float:
+    with tempfile.TemporaryDirectory() as cache:
+        command = [sys.executable, "-m", "rsic_cli", "caption", "assets/examples/forest.jpg"]
+        return seconds(lambda: subprocess.check_output(command, cwd=checkout, env=os.environ | {"RSIC_CACHE": cache}))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkouts", nargs="+", metavar="DIR", help="each must already have downloaded its encoders")
     checkouts = parser.parse_args().checkouts
+    firsts = [{checkout: first_caption(checkout) for checkout in checkouts} for _ in range(3)]
+    for checkout in checkouts:
+        print(f"{checkout}, first caption: {median(times[checkout] for times in firsts):.1f} s")
+    command = [sys.executable, "-c", "import gc, os; gc.disable(); import gradio; os._exit(0)"]
+    print(f"importing Gradio alone: {milliseconds(subprocess.check_call, [command] * 5) / 1000:.1f} s")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as cache:
         os.environ["RSIC_CACHE"] = cache
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
