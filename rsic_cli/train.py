@@ -41,6 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     detector.add_argument(
         "--captioned", nargs="+", default=[], metavar="DIR", help="caption sets that lend more pictures"
     )
+    detector.add_argument(
+        "--tight", nargs="+", default=[], metavar="DIR", help="more box sets, whose boxes are given a margin"
+    )
     detector.add_argument("--crops", type=int, help="crops in an epoch (default: 16000)")
 
 
@@ -49,7 +52,8 @@ def run(options: Namespace) -> None:
     if options.preset == "detector":
         _detector(options, given)
         return
-    refuse_options("any training but the detector's", {"--captioned": options.captioned, "--crops": "crops" in given})
+    unused = {"--captioned": options.captioned, "--tight": options.tight, "--crops": "crops" in given}
+    refuse_options("any training but the detector's", unused)
     refuse_options("a fine-tune, which keeps its model's", {"--adapter": options.init and options.adapter != "bundled"})
     from rsic_lab.training.plan import RunOptions
 
@@ -84,4 +88,4 @@ def _detector(options: Namespace, given: dict[str, int]) -> None:
     os.environ.setdefault("YOLO_VERBOSE", "1")  # Ultralytics' progress bars
     from rsic_lab.training.detector import train_detector
 
-    print(train_detector(options.data, options.out, options.captioned, options.init, **given))
+    print(train_detector(options.data, options.out, options.captioned, options.init, tight=options.tight, **given))

@@ -10,6 +10,7 @@ from typing import Any
 import timm
 import torch
 from torch.nn import functional as F
+from torch.utils._pytree import tree_map_only
 
 from rsic_core.errors import InputError
 from rsic_core.hashing import file_hash, key_of
@@ -21,10 +22,11 @@ from rsic_lab.datasets import CaptionSet, load_captions
 from rsic_lab.datasets.boxes import BoxSet, load_boxes
 from rsic_lab.output_folder import claimed
 from rsic_lab.training.crops import CROP
-from rsic_lab.training.detector_data import crop_name, joined_by_name, read_trust, write_crop_set
+from rsic_lab.training.detector_data import crop_name, joined_by_name, read_trust, with_margins, write_crop_set
 from rsic_lab.training.precision import mixed_precision
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
+_CROWD = 8  # boxes in a crop
 
 
 def train_detector(
@@ -35,17 +37,20 @@ def train_detector(
     epochs: int = 3,
     crops: int = 16_000,
     seed: int = 0,
+    tight: Sequence[str] = (),
 ) -> Path:
     """Train, or resume, and return the path of the weights.
 
     With caption sets there are two rounds: the first detector, or `init`, labels their pictures for the second.
+    The sets in `tight` are trained on too, with a margin round their boxes.
     """
-    boxes = joined_by_name([load_boxes(source) for source in data])
-    for source, own in zip(data, boxes, strict=True):
+    boxes = joined_by_name([*map(load_boxes, data), *map(with_margins, map(load_boxes, tight))])
+    sources = [*data, *tight]
+    for source, own in zip(sources, boxes, strict=True):
         if not all(any(len(sample.classes) for sample in split) for split in (own.train, own.val)):
             raise InputError(f"{source} needs labelled boxes in both its train and its val split.")
     sets = [load_captions(source) for source in captioned]
-    print(*(own.summary(source) for source, own in zip(data, boxes, strict=True)), sep="\n")
+    print(*(own.summary(source) for source, own in zip(sources, boxes, strict=True)), sep="\n")
     for captions in sets:
         print(captions.summary())
     teacher = load_detector(init, default_device()) if init else None
@@ -127,15 +132,25 @@ def _fit(spec: Path, teacher: Detector | None, out: Path, epochs: int, seed: int
 
 
 def _loss(network: Any, trust: Mapping[str, list[float]], batch: Any, preds: object = None) -> Any:
-    """Ultralytics' loss, with each "no object of this class here" weighted by the crop's trust in that."""
+    """Ultralytics' loss is a mean over boxes, in which a car park would drown a ship. So crowded crops count apart."""
     pixels, criterion = batch["img"].contiguous(memory_format=torch.channels_last), network.criterion
     with mixed_precision(pixels.device):
         outputs = network.predict(pixels)
     weights = pixels.new_tensor([[trust.get(crop_name(path), [1] * criterion.nc)] for path in batch["im_file"]])
-    criterion.bce = lambda scores, targets: F.binary_cross_entropy_with_logits(
-        scores, targets, torch.where(targets > 0, 1, weights), reduction="none"
-    )
-    return criterion(torch.utils._pytree.tree_map_only(torch.Tensor, torch.Tensor.float, outputs), batch)
+    owners = batch["batch_idx"].long()
+    crowded = owners.bincount(minlength=len(pixels)) > _CROWD
+
+    def loss_of(crops: torch.Tensor) -> Any:
+        """Each "no object of this class here" is weighted by the crop's trust in that."""
+        criterion.bce = lambda scores, targets: F.binary_cross_entropy_with_logits(
+            scores, targets, torch.where(targets > 0, 1, weights[crops]), reduction="none"
+        )
+        labels = {name: batch[name][crops[owners]] for name in ("cls", "bboxes")}
+        labels["batch_idx"] = (crops.cumsum(0) - 1.0)[owners[crops[owners]]]
+        return criterion(tree_map_only(torch.Tensor, lambda output: output[crops].float(), outputs), labels)
+
+    losses, shown = zip(*(loss_of(crops) for crops in (~crowded, crowded) if crops.any()), strict=True)
+    return sum(losses), shown[0]
 
 
 def _start_from_imagenet(trainer: Any) -> None:

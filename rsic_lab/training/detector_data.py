@@ -18,6 +18,7 @@ from rsic_lab.training.crops import Crop, as_another_sensor, draw_crops, with_ca
 from rsic_lab.training.self_labelling import CAR, DOUBTED, label_by_captions
 
 _ASHORE = ("storage tank", CAR)  # classes whose surroundings can pass for a port's
+_MARGIN = 0.1  # of a box's side
 
 
 def joined_by_name(sets: Sequence[BoxSet]) -> list[BoxSet]:
@@ -38,6 +39,16 @@ def joined_by_name(sets: Sequence[BoxSet]) -> list[BoxSet]:
         train, val = ([renumbered(sample, own) for sample in split] for split in (boxes.train, boxes.val))
         joined.append(replace(boxes, names=list(spellings.values()), train=train, val=val))
     return joined
+
+
+def with_margins(boxes: BoxSet) -> BoxSet:
+    """Where one set's boxes hug their objects and another's do not, a detector's would swing between the two."""
+
+    def widened(sample: BoxSample) -> BoxSample:
+        margins = _MARGIN * (sample.boxes[:, 2:] - sample.boxes[:, :2])
+        return replace(sample, boxes=(sample.boxes + np.hstack([-margins, margins])).clip(0, 1))
+
+    return replace(boxes, train=list(map(widened, boxes.train)))
 
 
 def write_crop_set(

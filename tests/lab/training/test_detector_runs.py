@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from PIL import Image
 
 from rsic_cli import main
 from rsic_core import Captioner
+from rsic_core.models.detector import locate_weights
 from rsic_core.models.objects import DetectedObject
 from rsic_core.models.ultralytics_setup import YOLO
 from rsic_lab.datasets import CaptionSet, Sample
@@ -15,7 +17,7 @@ from rsic_lab.datasets.boxes import load_boxes
 from rsic_lab.training import detector as detector_training
 from rsic_lab.training.car_parks import park_cars
 from rsic_lab.training.detector import train_detector
-from rsic_lab.training.detector_data import joined_by_name
+from rsic_lab.training.detector_data import joined_by_name, with_margins
 from rsic_lab.training.self_labelling import label_by_captions
 
 
@@ -30,6 +32,37 @@ def test_box_sets_are_joined_by_name_and_doubt_what_they_do_not_label(tmp_path):
         ([0], [1, 1]),
         ([1], [0.1, 1]),
     ]
+
+
+def test_a_tight_set_s_training_boxes_get_a_margin(tmp_path):
+    boxes = box_set(tmp_path / "a")
+    for split in ("train", "val"):
+        (boxes / f"labels/{split}/a.txt").write_text("0 0.5 0.1 0.2 0.2")
+    widened = with_margins(load_boxes(boxes))
+    np.testing.assert_allclose(widened.train[0].boxes, [[0.38, 0, 0.62, 0.22]])
+    np.testing.assert_allclose(widened.val[0].boxes, [[0.4, 0, 0.6, 0.2]])
+
+
+def test_a_crowded_crop_does_not_lower_the_loss_of_a_lone_object():
+    network = YOLO(locate_weights("bundled")).model.float().train()
+    network.args = SimpleNamespace(box=7.5, cls=1.0, dfl=1.5)
+    network.criterion = network.init_criterion()
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.eval()
+    pixels = torch.rand(2, 3, 128, 128, generator=torch.Generator().manual_seed(0))
+    labels = [[[0.5, 0.5, 0.6, 0.3]], [[0.1 * n, 0.5, 0.1, 0.2] for n in range(1, 10)]]
+
+    def loss(*crops):
+        batch = {
+            "img": pixels[list(crops)],
+            "im_file": ["a/b/c.jpg"] * len(crops),
+            "batch_idx": torch.tensor([float(place) for place, crop in enumerate(crops) for _ in labels[crop]]),
+            "bboxes": torch.tensor([box for crop in crops for box in labels[crop]]),
+        }
+        return detector_training._loss(network, {}, batch | {"cls": torch.ones(len(batch["bboxes"]), 1)})[0].detach()
+
+    torch.testing.assert_close(loss(1, 0), loss(0) + loss(1), rtol=0.05, atol=0)
 
 
 def test_a_detector_run_that_is_stopped_and_moved_delivers_its_last_epoch(tmp_path, monkeypatch, capsys):
