@@ -32,8 +32,8 @@ from rsic_lab.datasets import Sample, load_captions, spread
 from rsic_lab.output_folder import claimed
 from rsic_lab.training.augmentation import augmented, pasted
 from rsic_lab.training.plan import RunOptions, named_sets, training_samples
-from rsic_lab.training.precision import mixed_precision
 from rsic_lab.training.presets import PRESETS, AdapterRecipe, apply_settings
+from rsic_lab.training.processor import mixed_precision, on_gpu
 
 _SIDE = 256  # of a picture as it is held in memory
 _MOST_PICTURES = 10_000  # of a set
@@ -124,7 +124,7 @@ def train_adapter(options: RunOptions) -> Path:
     content = key_of([[(contents[s], s.scene, s.captions) for s in samples] for samples in chosen])
     with claimed(options.out, run={"content": content} | asdict(config) | asdict(recipe)):
         if not (options.out / ENCODER).exists():
-            device = default_device() if default_device().startswith("cuda") else "cpu"
+            device = default_device() if on_gpu() else "cpu"
             pictures = Pictures(*(field.to(device) for field in _pictures(chosen)))
             model = _adaptation(config, recipe, pictures).to(device)
             _Fit(model, pictures, recipe, config.image_size).run(options.out / RESUME)

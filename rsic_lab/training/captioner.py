@@ -35,6 +35,7 @@ from rsic_lab.training.familiarity import Described, as_arrays, fit_familiarity
 from rsic_lab.training.objective import Objective
 from rsic_lab.training.plan import Plan, RunOptions, plan_run
 from rsic_lab.training.presets import Recipe
+from rsic_lab.training.processor import on_gpu
 from rsic_lab.training.rehearsal import PICTURES, Rehearsal
 from rsic_lab.training.tuning import Tuning, start_from
 from rsic_lab.training.validation import Epoch, inputs_of, save_curves, search, validate
@@ -47,9 +48,9 @@ _ENOUGH_TO_CHOOSE = 30  # val pictures; with fewer, the best epoch would be a ma
 
 def train_captioner(options: RunOptions) -> None:
     """Train, or resume. `options.out` becomes the checkpoint of the best epoch."""
-    device, unused = default_device(), DistributedDataParallelKwargs(find_unused_parameters=True)
-    accelerator = Accelerator(cpu=not device.startswith("cuda"), kwargs_handlers=[unused])
-    plan = plan_run(options, device)
+    unused = DistributedDataParallelKwargs(find_unused_parameters=True)
+    accelerator = Accelerator(cpu=not on_gpu(), kwargs_handlers=[unused])
+    plan = plan_run(options, default_device())
     plan = replace(plan, facts=plan.facts | {"processes": accelerator.num_processes})
     accelerator.print("\n".join(plan.remarks))
     run = plan.facts | asdict(plan.checkpoint.config)

@@ -23,7 +23,7 @@ from rsic_lab.datasets.boxes import BoxSet, load_boxes
 from rsic_lab.output_folder import claimed
 from rsic_lab.training.crops import CROP
 from rsic_lab.training.detector_data import crop_name, joined_by_name, read_trust, with_margins, write_crop_set
-from rsic_lab.training.precision import mixed_precision
+from rsic_lab.training.processor import mixed_precision, on_gpu
 
 BACKBONE = "mobilenetv3_large_100.ra_in1k"
 _CROWD = 8  # boxes in a crop
@@ -97,7 +97,6 @@ def _resumable(folder: Path, spec: Path, epochs: int) -> int:
 
 def _fit(spec: Path, teacher: Detector | None, out: Path, epochs: int, seed: int, resume: bool) -> None:
     trust, threads = read_trust(spec), torch.get_num_threads()
-    on_gpu = default_device().startswith("cuda")
     for font in ("Arial.ttf", "Arial.Unicode.ttf"):  # the trainer would download these, for plots that are off
         (USER_CONFIG_DIR / font).touch()
 
@@ -105,10 +104,10 @@ def _fit(spec: Path, teacher: Detector | None, out: Path, epochs: int, seed: int
         torch.set_num_threads(threads)
         network = trainer.model.to(memory_format=torch.channels_last)
         network.criterion, network.loss = network.init_criterion(), partial(_loss, network, trust)
-        if not on_gpu:
+        if not on_gpu():
             _spare_slow_gradients(network.model[0])
 
-    peak, steps, batch = 5e-4 if teacher else 1.2e-3, count(), 64 if on_gpu else 16
+    peak, steps, batch = 5e-4 if teacher else 1.2e-3, count(), 64 if on_gpu() else 16
 
     def anneal(trainer: Any) -> None:
         """Ultralytics lowers the rate once an epoch, which leaves a run of few epochs at a high one."""

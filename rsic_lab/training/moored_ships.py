@@ -12,8 +12,10 @@ import numpy as np
 import yaml
 from PIL import Image
 
+from rsic_core.errors import InputError
 from rsic_core.files import read_text, write_file
 from rsic_core.imagery import read_picture
+from rsic_lab.output_folder import claimed
 
 HULLS = Path(__file__).with_suffix(".csv")
 _SIDE = 512
@@ -27,21 +29,25 @@ def write_moored_ships(data: Path, out: Path, hulls: Path = HULLS) -> None:
     pictures: dict[tuple[str, str], list[np.ndarray]] = defaultdict(list)
     for split, name, *numbers in list(csv.reader(read_text(hulls).splitlines()))[1:]:
         pictures[split, name].append(outline(*map(float, numbers)))
-    random = np.random.default_rng(0)
-    for (split, name), outlines in pictures.items():
-        image = Image.fromarray(read_picture(data / name).resized(_SIDE, _SIDE))
-        copies = [(image, np.array(outlines))]
-        if split == "train":
-            angles = random.uniform(0, 360, _COPIES - 1)
-            copies += [turned(_recoloured(image, random), np.array(outlines), angle) for angle in angles]
-        for number, (copy, shapes) in enumerate(copies):
-            stem = f"{Path(name).stem}_{number}"
-            for kind in ("images", "labels"):
-                (out / kind / split).mkdir(parents=True, exist_ok=True)
-            copy.save(out / "images" / split / f"{stem}.jpg", quality=92)
-            rows = np.pad(shapes.reshape(len(shapes), -1), [(0, 0), (1, 0)])  # class 0, then the outline
-            np.savetxt(out / "labels" / split / f"{stem}.txt", rows, "%.4g")
-    write_file(out / "data.yaml", yaml.safe_dump({"train": "images/train", "val": "images/val", "names": ["ship"]}))
+    random, spec = np.random.default_rng(0), {"train": "images/train", "val": "images/val", "names": ["ship"]}
+    with claimed(out):
+        for (split, name), outlines in pictures.items():
+            _write_copies(data / name, np.array(outlines), out, split, random)
+        write_file(out / "data.yaml", yaml.safe_dump(spec))
+
+
+def _write_copies(path: Path, outlines: np.ndarray, out: Path, split: str, random: np.random.Generator) -> None:
+    image = Image.fromarray(read_picture(path).resized(_SIDE, _SIDE))
+    copies = [(image, outlines)]
+    if split == "train":
+        angles = random.uniform(0, 360, _COPIES - 1)
+        copies += [turned(_recoloured(image, random), outlines, angle) for angle in angles]
+    for kind in ("images", "labels"):
+        (out / kind / split).mkdir(parents=True, exist_ok=True)
+    for number, (copy, shapes) in enumerate(copies):
+        copy.save(out / "images" / split / f"{path.stem}_{number}.jpg", quality=92)
+        rows = np.pad(shapes.reshape(len(shapes), -1), [(0, 0), (1, 0)])  # class 0, then the outline
+        np.savetxt(out / "labels" / split / f"{path.stem}_{number}.txt", rows, "%.4g")
 
 
 def outline(x0: float, y0: float, x1: float, y1: float, beam: float) -> np.ndarray:
@@ -70,4 +76,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds RSICD and airbus_tanks")
     parser.add_argument("out", type=Path)
-    write_moored_ships(**vars(parser.parse_args()))
+    try:
+        write_moored_ships(**vars(parser.parse_args()))
+    except InputError as error:
+        parser.error(str(error))

@@ -13,8 +13,8 @@ from rsic_core.models.network import CaptionNetwork
 from rsic_core.models.objects import CLASS
 from rsic_core.text import PAD
 from rsic_lab.training.batches import Batch
-from rsic_lab.training.precision import mixed_precision
 from rsic_lab.training.presets import Recipe
+from rsic_lab.training.processor import mixed_precision
 
 _TINY = 1e-8
 

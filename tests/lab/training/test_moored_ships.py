@@ -1,8 +1,10 @@
 import csv
 
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw
 
+from rsic_core.errors import InputError
 from rsic_lab.datasets.boxes import load_boxes
 from rsic_lab.training.moored_ships import HULLS, outline, write_moored_ships
 
@@ -20,6 +22,13 @@ def test_a_turned_copy_s_box_stays_on_its_ship(tmp_path):
     for sample in (*ships.train, *ships.val):
         white = Image.open(sample.path).convert("L").point(lambda level: 255 * (level > 180))
         np.testing.assert_allclose(np.divide(white.getbbox(), white.width), sample.boxes[0], atol=0.01)
+
+
+def test_another_box_set_is_not_overwritten(tmp_path):
+    (tmp_path / "data.yaml").write_text("names: [plane]")
+    with pytest.raises(InputError, match="not an empty folder"):
+        write_moored_ships(tmp_path, tmp_path)
+    assert (tmp_path / "data.yaml").read_text() == "names: [plane]"
 
 
 def test_the_labelled_ships_are_checked_on_another_sensor():
