@@ -28,7 +28,7 @@ from rsic_lab.datasets import spread
 from rsic_lab.datasets.captions import name_some
 from rsic_lab.output_folder import claimed
 from rsic_lab.training.batches import Sampler
-from rsic_lab.training.calibration import calibrate
+from rsic_lab.training.calibration import calibrate, every_caption
 from rsic_lab.training.counting import taught_words
 from rsic_lab.training.examples import Example
 from rsic_lab.training.familiarity import Described, as_arrays, fit_familiarity
@@ -41,7 +41,8 @@ from rsic_lab.training.tuning import Tuning, start_from
 from rsic_lab.training.validation import Epoch, inputs_of, save_curves, search, validate
 from rsic_lab.training.views import View
 
-_CALIBRATED_ON = 200  # val pictures of each set
+_ENOUGH_TO_CALIBRATE = 50  # val pictures
+_STAND_INS = 200  # training pictures that set the cautions' bars where there is no val split
 _SUMMED_UP = 1500  # training pictures of each set, for the cautions
 _ENOUGH_TO_CHOOSE = 30  # val pictures; with fewer, the best epoch would be a matter of luck
 
@@ -206,12 +207,9 @@ class Trainer:
     def _finish(self, state: _State) -> None:
         """From the run's own state, and not from the saved weights, which a stopped run may have calibrated already."""
         plan, best = self.plan, state.best.cpu()
-        held_out = [example for val in plan.val.values() for example in spread(val.examples, _CALIBRATED_ON)]
-        if plan.checkpoint.config.calibrated and len(held_out) >= _CALIBRATED_ON // 4:
-            recipe = replace(plan.recipe, captions=5, least_pictures=0, cells=0, object_dropout=0, wording_dropout=0)
-            unworded = [replace(example, wording=0) for example in held_out if example.wording]
-            sampler, random = replace(self.sampler, recipe=recipe), np.random.default_rng(0)
-            calibrate(best, (sampler.load(draw, random) for draw in sampler.epoch([held_out + unworded], random)))
+        held_out = [example for val in plan.val.values() for example in val.examples]
+        if plan.checkpoint.config.calibrated and len(held_out) >= _ENOUGH_TO_CALIBRATE:
+            calibrate(best, every_caption(held_out, self.sampler))
         if plan.recipe.rehearsal and not best.encoder:
             self._rehearsal().save(plan.checkpoint)
         save_arrays(plan.checkpoint, FAMILIARITY, as_arrays(self._familiarity(best)))
@@ -237,7 +235,7 @@ class Trainer:
             return Described(features.mean(0, np.float32, keepdims=True), words)
 
         seen = [e for own in plan.train for e in spread(own, _SUMMED_UP // 5 if own[0].generated else _SUMMED_UP)]
-        held_out = [example for val in plan.val.values() for example in val.examples] or spread(seen, _CALIBRATED_ON)
+        held_out = [example for val in plan.val.values() for example in val.examples] or spread(seen, _STAND_INS)
         train = [described(e, vocabulary.encode(taught_words(e.captions, bool(plan.facts["counting"])))) for e in seen]
         val = [described(e, said.words) for e, said in zip(held_out, search(plan, best, held_out, None), strict=True)]
         return fit_familiarity(train, val, len(vocabulary), earlier)

@@ -12,7 +12,7 @@ from rsic_core.models.config import Amount, Count, ModelConfig, Share, Weight
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: Count = 8
+    epochs: Count = 12
     seed: Amount = 0
     batch_size: Count = 32  # pictures, for each process
     captions: Count = 2  # drawn for each picture in an epoch
@@ -29,7 +29,7 @@ class Recipe:
     cells: Amount = 64  # each batch sees a sample of the grid; 0 is all of it
     step_loss: Weight = 0.5  # each step's own guess at the word
     ponder_loss: Weight = 0.0  # mu times lambda, eqs. 24 and 25
-    grounding_loss: Weight = 1.5  # a noun should look inside its class's boxes, and a number at the boxes themselves
+    grounding_loss: Weight = 1.2  # a noun should look inside its class's boxes, and a number at the boxes themselves
     entropy_loss: Weight = 0.3  # on a look's entropy above the cap
     entropy_cap: Annotated[float, Interval(ge=0, le=1)] = 0.55
     object_dropout: Share = 0.15  # of the pictures come without boxes

@@ -18,7 +18,7 @@ from rsic_lab.checkpoints import trained_on, training_record
 from rsic_lab.feature_cache import FeatureCache
 from rsic_lab.training import captioner as training
 from rsic_lab.training.batches import Sampler, repeated
-from rsic_lab.training.calibration import calibrate
+from rsic_lab.training.calibration import calibrate, refit
 from rsic_lab.training.examples import Example
 from rsic_lab.training.objective import Objective
 from rsic_lab.training.plan import RunOptions
@@ -105,7 +105,7 @@ def test_a_stopped_run_resumes_exactly(data, tmp_path, monkeypatch):
 
 
 def test_a_run_stopped_just_after_calibration_is_calibrated_once(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_CALIBRATED_ON", 4)
+    monkeypatch.setattr(training, "_ENOUGH_TO_CALIBRATE", 1)
     monkeypatch.setattr(training, "calibrate", lambda model, _: model.network.decoder.judge[3].bias.data.add_(1))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(training, "fit_familiarity", lambda *_: 1 / 0)
@@ -268,9 +268,19 @@ def test_two_sets_train_one_model(data, tmp_path):
     assert {"field", "meadow"} <= set(checkpoint.vocabulary.words)
 
 
+def test_calibration_mends_two_sets_that_err_in_opposite_ways():
+    judge = tiny_network().decoder.judge
+    first = torch.arange(20_000) % 2 == 0
+    states = torch.randn(len(first), *judge[0].normalized_shape)
+    states[first, :4] += 6
+    refit(judge, states, torch.where(first, 0.7, 0.3))
+    said = judge(states)[:, 0].sigmoid().detach()
+    assert (said[first].mean(), said[~first].mean()) == pytest.approx((0.7, 0.3), abs=0.04)
+
+
 def test_calibration_makes_the_confidence_right_on_average():
     network = tiny_network(settings=["max_steps=1"])
-    batch = batch_of(torch.randn(40, 16, 128), torch.zeros(40, 5, 7), torch.randint(4, 9, (40, 5, 6)))
+    batch = batch_of(torch.randn(50, 16, 128), torch.zeros(50, 5, 7), torch.randint(4, 9, (50, 5, 12)))
     model = Objective(network, None, PRESETS["default"][1])
     network.decoder.judge[3].bias.data += 2
 
