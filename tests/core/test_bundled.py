@@ -69,6 +69,16 @@ def test_a_page_of_text_and_a_coarse_picture_get_a_caution(bundled, tmp_path):
     assert "m a pixel this is far coarser" in bundled.explain(coarse).cautions[0]
 
 
+def test_the_examples_show_what_the_manual_says(bundled):
+    tanks, quay = (bundled.observe(EXAMPLES / f"{name}.jpg") for name in ("storage_tanks", "ship_at_quay"))
+    glance, second, *_ = bundled.explain(tanks).words[0].steps
+    assert (glance.guess, second.guess) == ("nine", "three")
+    assert sum(second.object_weights) > 0.9
+    assert bundled.explain(tanks, hidden_objects=[0]).caption.startswith("two storage tanks")
+    assert "baseball" in bundled.explain(quay).caption
+    assert "harbor" in bundled.explain(quay, hidden_objects=[0]).caption
+
+
 def test_the_assets_fit_in_50_mb():
     assert sum(path.stat().st_size for path in ASSETS.rglob("*")) <= 50 * 10**6
 
