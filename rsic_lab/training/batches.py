@@ -104,7 +104,7 @@ class Sampler:
         objects, size, regions = self._boxes(view.key)
         wording = 0 if random.random() < recipe.wording_dropout else example.wording
         chosen = random.choice(len(example.odds), recipe.captions, p=example.odds if wording else example.plain_odds)
-        sentences = [tokenize(example.captions[index])[:_LONGEST] for index in chosen]
+        sentences = [sentence_of(example.captions[index]) for index in chosen]
         # All the boxes or none: dropping some while the sentence stays would teach the model not to count them.
         shown = [] if random.random() < recipe.object_dropout and not example.generated else list(objects)
         counted = self._counted(example, shown) if not wording else set()
@@ -145,6 +145,10 @@ class Sampler:
 
     def _class(self, label: str) -> int:
         return self.config.object_labels.index(label) + 1 if label in self.config.object_labels else 0
+
+
+def sentence_of(caption: str) -> list[str]:
+    return tokenize(caption)[:_LONGEST]
 
 
 def repeated(sets: Sequence[list[Example]], recipe: Recipe) -> list[Example]:

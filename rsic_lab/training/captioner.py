@@ -31,13 +31,13 @@ from rsic_lab.training.batches import Sampler
 from rsic_lab.training.calibration import calibrate, every_caption
 from rsic_lab.training.counting import taught_words
 from rsic_lab.training.examples import Example
-from rsic_lab.training.familiarity import Described, as_arrays, fit_familiarity
+from rsic_lab.training.familiarity import Described, as_arrays, fit_familiarity, scene_size
 from rsic_lab.training.objective import Objective
 from rsic_lab.training.plan import Plan, RunOptions, plan_run
 from rsic_lab.training.presets import Recipe
 from rsic_lab.training.processor import on_gpu
 from rsic_lab.training.rehearsal import PICTURES, Rehearsal
-from rsic_lab.training.tuning import Tuning, start_from
+from rsic_lab.training.tuning import Tuning, hasten_new_words, start_from
 from rsic_lab.training.validation import Epoch, inputs_of, save_curves, search, validate
 from rsic_lab.training.views import View
 
@@ -161,7 +161,10 @@ class Trainer:
         encoder = load_encoder(checkpoint.config, self.plan.tuned_encoder) if recipe.encoder_learning_rate else None
         objective = Objective(network, encoder, recipe).to(self.accelerator.device)
         average = copy.deepcopy(objective).requires_grad_(False).eval()
-        return _State(objective, average, copy.deepcopy(average), _optimizer(objective, recipe), [])
+        optimizer = _optimizer(objective, recipe)
+        if self.plan.source:
+            hasten_new_words(optimizer, network, self.plan.source)
+        return _State(objective, average, copy.deepcopy(average), optimizer, [])
 
     def _epoch(self, epoch: int, parallel: torch.nn.Module, state: _State) -> float:
         accelerator, recipe = self.accelerator, self.plan.recipe
@@ -179,8 +182,9 @@ class Trainer:
                 group["lr"] = group["peak"] * (factor if recipe.schedule == "cosine" else 1)
             loss = parallel(send_to_device(self.sampler.load(draw, random), accelerator.device))
             accelerator.backward(loss)
-            if self.tuning and (rehearsed := self.tuning.rehearsal_batch(random)):
-                accelerator.backward(self.tuning.weight * parallel(send_to_device(rehearsed, accelerator.device)))
+            if self.tuning and self.tuning.teacher:
+                lesson = send_to_device(self.tuning.teacher.lesson(random), accelerator.device)
+                accelerator.backward(self.tuning.weight * parallel(*lesson))
             if not torch.nn.utils.clip_grad_norm_(parallel.parameters(), 1.0).isfinite():
                 raise InputError(f"Training diverged in epoch {epoch + 1}: lower learning_rate.")
             state.optimizer.step()
@@ -225,10 +229,9 @@ class Trainer:
         return self.tuning.earlier.joined(own) if self.tuning and self.tuning.earlier else own
 
     def _familiarity(self, best: Objective) -> Familiarity:
-        """Without the early features, which tell scenes apart less well."""
         plan, config, vocabulary = self.plan, self.plan.checkpoint.config, self.plan.checkpoint.vocabulary
         earlier = plan.source.familiarity() if plan.source else None
-        size = earlier.prototypes.shape[1] if earlier else config.feature_size // (2 if config.early_depth else 1)
+        size = earlier.prototypes.shape[1] if earlier else scene_size(config)
 
         def described(example: Example, words: Sequence[int]) -> Described:
             features = inputs_of(plan, best, example.views[0])[0][:, :size]

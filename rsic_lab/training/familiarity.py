@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rsic_core.models.config import ModelConfig
 from rsic_core.models.familiarity import Familiarity, mean_feature
 
 _PROTOTYPES = 256
@@ -15,6 +16,11 @@ _DOUBTED = 0.2  # of val's captions
 class Described:
     mean: np.ndarray  # (1, size), the picture's mean feature
     words: Collection[int]
+
+
+def scene_size(config: ModelConfig) -> int:
+    """How many of a cell's features stand for its scene: not the early ones, which tell scenes apart less well."""
+    return config.feature_size // (2 if config.early_depth else 1)
 
 
 def fit_familiarity(

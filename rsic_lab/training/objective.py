@@ -1,6 +1,7 @@
 """The training loss: eq. 25, and the terms that make attention and confidence mean something."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -19,13 +20,23 @@ from rsic_lab.training.processor import mixed_precision
 _TINY = 1e-8
 
 
+class Imitation(NamedTuple):
+    """What another model made of a batch, word by word."""
+
+    probabilities: Tensor  # (pictures, captions, length, vocabulary)
+    confidence: Tensor  # (pictures, captions, length, M + 1)
+    handicap: Tensor  # (vocabulary,), added to the learner's logits
+
+
 class Objective(nn.Module):
     def __init__(self, network: CaptionNetwork, encoder: Encoder | None, recipe: Recipe) -> None:
         super().__init__()
         self.network, self.encoder, self.recipe = network, encoder, recipe
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Batch, imitated: Imitation | None = None) -> Tensor:
         with mixed_precision(batch.words.device):
+            if imitated:
+                return self._difference(batch, imitated)
             return torch.stack(list(self.terms(batch).values())).sum()
 
     def encode(self, batch: Batch) -> Memory:
@@ -57,6 +68,13 @@ class Objective(nn.Module):
                 missed = missed + counting_cost(decoded, counted, network.config.glances)
             terms["grounding"] = recipe.grounding_loss * missed / len(targets)
         return terms
+
+    def _difference(self, batch: Batch, imitated: Imitation) -> Tensor:
+        real = batch.words[..., 1:] != PAD
+        decoded = self.network.read(self.encode(batch), batch.words[..., :-1])
+        logits = self.network.decoder.predict(decoded.output[real]) + imitated.handicap
+        confidence = F.mse_loss(decoded.confidence[real], imitated.confidence[real])
+        return F.cross_entropy(logits, imitated.probabilities[real]) + confidence
 
     def _step_terms(self, decoded: DecoderOutput, targets: Tensor) -> dict[str, Tensor]:
         """Each step guesses the word, and its confidence predicts the probability that it gives the true one."""

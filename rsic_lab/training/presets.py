@@ -55,7 +55,7 @@ def for_tuning(recipe: Recipe) -> Recipe:
     """A higher rate or more steps spread new words to the scenes that resemble theirs."""
     if not recipe.rehearsal:
         return replace(recipe, epochs=4, learning_rate=recipe.learning_rate / 4)
-    return replace(recipe, epochs=2, batch_size=16, least_pictures=500, learning_rate=3e-4)
+    return replace(recipe, epochs=5, batch_size=16, least_pictures=500, learning_rate=4e-4, cells=25)
 
 
 _AS_PUBLISHED = Recipe(

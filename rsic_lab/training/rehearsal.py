@@ -1,6 +1,6 @@
 """What keeps a fine-tune from forgetting: a few cells and the boxes of some earlier training pictures.
 
-They are stored with a model, without captions. While a new model learns, the old one captions them for it.
+They are stored with a model, without captions, which the `Teacher` writes.
 """
 
 from collections.abc import Sequence
@@ -9,19 +9,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from rsic_core.models.checkpoint import REHEARSAL, Checkpoint
-from rsic_core.models.objects import CLASS, object_table
+from rsic_core.models.config import ModelConfig
+from rsic_core.models.objects import object_table
 from rsic_core.models.search import NetworkGraphs, SearchOptions, beam_search
 from rsic_core.text import Vocabulary
 from rsic_lab.checkpoints import save_arrays
 from rsic_lab.datasets import spread
 from rsic_lab.scene_names import names_scene
-from rsic_lab.training.batches import Batch, Lesson, Sampler, sample_cells
+from rsic_lab.training.batches import Sampler, sample_cells
 from rsic_lab.training.examples import Example
+from rsic_lab.training.familiarity import scene_size
 
 PICTURES = 360
 _CELLS = 9
 _LEVELS = 127
-_LEAST_ALIKE = 0.5  # new pictures of many kinds are far from each other, and must not push everything out
+_MARGIN = 0.04  # of cosine similarity
 
 
 @dataclass(frozen=True)
@@ -71,15 +73,29 @@ class Rehearsal:
         )
         return both[np.array(spread(range(len(both)), PICTURES))]
 
-    def unlike(self, new: Rehearsal) -> Rehearsal:
-        """Without those that lie as near to a new picture as the new ones do to each other."""
-        means = np.concatenate([new.features, self.features]).mean(1)
-        means = (means - means.mean(0)) / means.std(0).clip(1e-6)
+    def unlike(self, new: Rehearsal, config: ModelConfig) -> Rehearsal:
+        """Without the scenes that several new pictures are of, and that lie about as near to those as to any others."""
+        to_old, to_new = self._similarity(self, config), self._similarity(new, config)
+        np.fill_diagonal(to_old, -1)
+        lead, nearest = to_old.max(1) - to_new.max(1), self.scenes[to_new.argmax(0)]
+        kept = lead > _MARGIN
+        for scene in set(self.scenes) - {""}:
+            own, several = self.scenes == scene, np.count_nonzero(nearest == scene) >= min(7, len(new) / 8)
+            kept[own] = not several or lead[own].mean() > _MARGIN
+        return self[kept]
+
+    def odds_beside(self, new: Rehearsal, config: ModelConfig) -> np.ndarray:
+        """Of rehearsing each picture: highest for those that new pictures could be taken for."""
+        ranks = (-self._similarity(new, config)).argsort(0).argsort(0)
+        odds = (1 / (ranks + 3)).sum(1)
+        return odds / odds.sum()
+
+    def _similarity(self, other: Rehearsal, config: ModelConfig) -> np.ndarray:
+        means = np.concatenate([self.features, other.features])[..., : scene_size(config)].mean(1)
+        own = means[: len(self)]
+        means = (means - own.mean(0)) / own.std(0).clip(1e-6)
         means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-6)
-        similarity = means @ means[: len(new)].T
-        np.fill_diagonal(similarity, -1)
-        among_new, to_new = np.split(similarity.max(1), [len(new)])
-        return self[to_new < max(np.percentile(among_new, 10), _LEAST_ALIKE)]
+        return means[: len(self)] @ means[len(self) :].T
 
     def captions(self, graphs: NetworkGraphs, vocabulary: Vocabulary, wording: str | None = None) -> list[list[str]]:
         found = beam_search(graphs, self.features, self.tables, SearchOptions.of(graphs.config, wording))
@@ -90,20 +106,3 @@ class Rehearsal:
             return None
         pairs = zip(known.captions(graphs, vocabulary), known.scenes.tolist(), strict=True)
         return float(np.mean([names_scene(" ".join(words), scene) for words, scene in pairs]))
-
-    def batch(self, teacher: NetworkGraphs, sampler: Sampler, random: np.random.Generator) -> Batch:
-        """Some of the pictures, at times with a box or all boxes gone, and what the old model says of them."""
-        config, some = teacher.config, self[random.integers(len(self), size=sampler.recipe.batch_size)]
-        for table in some.tables:
-            if random.random() < sampler.recipe.object_dropout:
-                table[:] = 0
-            elif (count := np.count_nonzero(table[:, CLASS])) and random.random() < 0.5:
-                table[random.integers(count)] = 0
-        wording = config.wordings[random.integers(len(config.wordings))] if config.wordings else None
-        wording = wording if random.random() < 0.4 else None
-        regions = np.zeros((len(some), len(config.object_labels) + 1, some.features.shape[1]), bool)
-        shown = [
-            Lesson(config.wording_number(wording), table, [words], {})
-            for table, words in zip(some.tables, some.captions(teacher, sampler.vocabulary, wording), strict=True)
-        ]
-        return sampler.batch(shown, some.features, regions, np.zeros(0))

@@ -3,20 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from rsic_core.errors import InputError
 from rsic_core.models.checkpoint import Checkpoint
 from rsic_core.models.network import CaptionNetwork
-from rsic_core.models.search import NetworkGraphs
-from rsic_core.text import UNKNOWN, tokenize
+from rsic_core.text import tokenize
 from rsic_lab.datasets import spread
-from rsic_lab.training.batches import Batch, Sampler
+from rsic_lab.training.batches import Sampler, sentence_of
 from rsic_lab.training.objective import Objective
 from rsic_lab.training.plan import Plan
 from rsic_lab.training.rehearsal import PICTURES, Rehearsal
+from rsic_lab.training.teacher import Teacher
 from rsic_lab.training.validation import Epoch, eager_graphs, search
 
 _CHECKED = 6  # one earlier picture in so many is not rehearsed, and shows what was kept
+_HASTE = 25
 
 
 @dataclass(frozen=True)
@@ -24,26 +26,24 @@ class Tuning:
     plan: Plan
     sampler: Sampler
     source: Checkpoint
-    teacher: NetworkGraphs
     earlier: Rehearsal | None  # the source's pictures, less those whose old captions would contradict the new ones
-    weight: float  # of their loss, which falls with the share that is left
+    teacher: Teacher | None
+    weight: float  # of its lessons, which falls with the share of the pictures that is left
 
     @classmethod
     def of(cls, plan: Plan, sampler: Sampler) -> Tuning | None:
         if not (source := plan.source):
             return None
-        earlier = Rehearsal.load(source) if plan.recipe.rehearsal else None
-        share = 0.0
-        if stored := earlier:
-            new = spread([example for examples in plan.train for example in examples], PICTURES)
-            earlier = stored.unlike(Rehearsal.of(new, sampler))
-            share = len(earlier) / len(stored)
-        return cls(plan, sampler, source, eager_graphs(source.network()), earlier, plan.recipe.rehearsal * share)
-
-    def rehearsal_batch(self, random: np.random.Generator) -> Batch | None:
-        if not self.earlier or not len(rehearsed := np.flatnonzero(np.arange(len(self.earlier)) % _CHECKED)):
-            return None
-        return self.earlier[rehearsed].batch(self.teacher, self.sampler, random)
+        if not plan.recipe.rehearsal or not (stored := Rehearsal.load(source)):
+            return cls(plan, sampler, source, None, None, 0)
+        examples = [example for own in plan.train for example in own]
+        new = Rehearsal.of(spread(examples, PICTURES), sampler)
+        earlier, teacher = stored.unlike(new, source.config), None
+        if rehearsed := earlier[np.flatnonzero(np.arange(len(earlier)) % _CHECKED)]:
+            sentences = [sentence_of(caption) for example in examples for caption in example.captions]
+            odds = rehearsed.odds_beside(new, source.config)
+            teacher = Teacher(source.network(), sampler, rehearsed, odds, sentences)
+        return cls(plan, sampler, source, earlier, teacher, plan.recipe.rehearsal * len(earlier) / len(stored))
 
     def report(self, tuned: Objective, before: Epoch | None, after: Epoch) -> list[str]:
         lines = [self._learnt(tuned), self._kept(tuned)]
@@ -69,7 +69,8 @@ class Tuning:
     def _kept(self, tuned: Objective) -> str:
         if self.earlier:
             checked, vocabulary = self.earlier[np.arange(0, len(self.earlier), _CHECKED)], self.sampler.vocabulary
-            before, after = (checked.scenes_named(g, vocabulary) for g in (self.teacher, eager_graphs(tuned.network)))
+            networks = self.source.network(), tuned.network
+            before, after = (checked.scenes_named(eager_graphs(network), vocabulary) for network in networks)
             if before is not None:
                 count = np.count_nonzero(checked.scenes)
                 return (
@@ -80,7 +81,7 @@ class Tuning:
 
 
 def start_from(network: CaptionNetwork, source: Checkpoint) -> None:
-    """Take a checkpoint's weights. New words start from the unknown word's, with a little noise to tell them apart."""
+    """Take a checkpoint's weights. A new word is read as a fresh one, and predicted as the average old one."""
     weights, grown = source.network().state_dict(), len(network.words.weight) - len(source.vocabulary)
     for name, fresh in network.state_dict().items():
         old = weights.get(name)
@@ -90,8 +91,25 @@ def start_from(network: CaptionNetwork, source: Checkpoint) -> None:
             or (old.numel() != fresh.numel() and len(fresh) - len(old) != grown)
         ):
             raise InputError(f"These settings change the shape of {source.name}, so training cannot start from it.")
-        weights[name] = old
         if old.shape != fresh.shape:
-            weights[name] = fresh * 0.1 + old[UNKNOWN]
-            weights[name][: len(old)] = old
+            added = fresh[len(old) :]
+            weights[name] = torch.cat([old, added if name == "words.weight" else old.mean(0).expand_as(added)])
     network.load_state_dict({name: weights[name] for name in network.state_dict()})
+
+
+def hasten_new_words(optimizer: torch.optim.Optimizer, network: CaptionNetwork, source: Checkpoint) -> None:
+    """Give their rows longer steps. At a rate that spares the rest, they would stay as unlikely as the unknown word."""
+    tables = network.words.weight, *network.decoder.predict[-1].parameters()
+    rows = [table.data[len(source.vocabulary) :] for table in tables]
+    before = [row.clone() for row in rows]
+
+    def remember(*_: object) -> None:
+        for kept, row in zip(before, rows, strict=True):
+            kept.copy_(row)
+
+    def lengthen(*_: object) -> None:
+        for kept, row in zip(before, rows, strict=True):
+            row.copy_(kept.lerp(row, _HASTE))
+
+    optimizer.register_step_pre_hook(remember)
+    optimizer.register_step_post_hook(lengthen)
