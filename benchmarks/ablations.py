@@ -1,8 +1,9 @@
 """Trains the papers' ablations in short equal runs, and compares them picture by picture on val."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,15 @@ from benchmarks.doc_pages import write_page
 from rsic_core import Captioner
 from rsic_core.files import read_json, write_json
 from rsic_core.hashing import file_hash, key_of
+from rsic_core.imagery import read_picture
 from rsic_core.models.detector import BUNDLED, locate_weights
 from rsic_core.models.search import SearchOptions
+from rsic_core.records import Observation
 from rsic_lab.datasets import CaptionSet, load_captions
 from rsic_lab.evaluation.baselines import copied_share
 from rsic_lab.evaluation.intervals import Difference, Scored
 from rsic_lab.evaluation.scores import Cider
+from rsic_lab.feature_cache import FeatureCache
 from rsic_lab.training.captioner import train_captioner
 from rsic_lab.training.plan import RunOptions
 from rsic_lab.training.presets import PRESETS, apply_settings
@@ -36,7 +40,7 @@ STUDIES = {
         "rethinking-paper",
         "NWPU_12",
         ["epochs=8"],
-        {"A1": (["A1"], 3), "A2": (["A2"], 1), "A3": (["A3"], 1), "A4": (["A4"], 3)},
+        {"A1": (["A1"], 3), "A4": (["A4"], 3)},
     ),
     "objects": Study(
         "objects-paper",
@@ -52,6 +56,15 @@ STUDIES = {
 SWEEP: dict[str, Sequence[Any]] = {"max_steps": (1, 2, 3), "epsilon": (0, 2e-4, 4e-4, 0.01, 0.1)}
 
 
+def observed(captioner: Captioner, captions: CaptionSet) -> Iterator[Observation]:
+    """The val pictures, through the cache that training fills, so that each is encoded once for all the arms."""
+    cache = FeatureCache.open(captioner.encoder, captioner.detector)
+    for sample in captions.split("val"):
+        key, read = file_hash(sample.path), partial(read_picture, sample.path)
+        cache.fill(key, read)
+        yield Observation(read(), cache.features(key), cache.objects(key)[0], captioner.encoder.identity)
+
+
 @dataclass(frozen=True)
 class Output:
     """What one model wrote for the val pictures."""
@@ -62,7 +75,7 @@ class Output:
 
     @classmethod
     def of(cls, captioner: Captioner, captions: CaptionSet, options: SearchOptions | None = None) -> Output:
-        results = list(captioner.explain_many((sample.path for sample in captions.split("val")), options=options))
+        results = list(captioner.explain_many(observed(captioner, captions), options=options))
         steps, unattended = np.mean([(len(w.steps), w.unattended) for r in results for w in r.words], 0).tolist()
         return cls([result.caption for result in results], steps, unattended)
 

@@ -163,7 +163,7 @@ class Trainer:
         average = copy.deepcopy(objective).requires_grad_(False).eval()
         optimizer = _optimizer(objective, recipe)
         if self.plan.source:
-            hasten_new_words(optimizer, network, self.plan.source)
+            hasten_new_words(optimizer, network, len(self.plan.source.vocabulary), recipe.learning_rate)
         return _State(objective, average, copy.deepcopy(average), optimizer, [])
 
     def _epoch(self, epoch: int, parallel: torch.nn.Module, state: _State) -> float:

@@ -52,10 +52,10 @@ class AdapterRecipe:
 
 
 def for_tuning(recipe: Recipe) -> Recipe:
-    """A higher rate or more steps spread new words to the scenes that resemble theirs."""
+    """A higher rate or more steps spread new words to the scenes that resemble theirs, and fewer leave them unsaid."""
     if not recipe.rehearsal:
         return replace(recipe, epochs=4, learning_rate=recipe.learning_rate / 4)
-    return replace(recipe, epochs=5, batch_size=16, least_pictures=500, learning_rate=4e-4, cells=25)
+    return replace(recipe, epochs=4, batch_size=16, least_pictures=500, learning_rate=4e-4, cells=25)
 
 
 _AS_PUBLISHED = Recipe(

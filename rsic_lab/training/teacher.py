@@ -21,7 +21,7 @@ _BLEND = 0.6  # of the difference between two other pictures is added, or the fe
 # The search prefers one fixed new sentence with an unlikely start to old ones that share their probability among
 # many phrasings. So the old model's choices are sharpened, and a new word counts as likelier than it is.
 _TEMPERATURE = 0.5
-_HANDICAP = 4.0
+_HANDICAP = 4.5
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from rsic_lab.training.teacher import Teacher
 from rsic_lab.training.validation import Epoch, eager_graphs, search
 
 _CHECKED = 6  # one earlier picture in so many is not rehearsed, and shows what was kept
-_HASTE = 25
+_NEW_WORDS_RATE = 0.01
 
 
 @dataclass(frozen=True)
@@ -97,10 +97,11 @@ def start_from(network: CaptionNetwork, source: Checkpoint) -> None:
     network.load_state_dict({name: weights[name] for name in network.state_dict()})
 
 
-def hasten_new_words(optimizer: torch.optim.Optimizer, network: CaptionNetwork, source: Checkpoint) -> None:
-    """Give their rows longer steps. At a rate that spares the rest, they would stay as unlikely as the unknown word."""
+def hasten_new_words(optimizer: torch.optim.Optimizer, network: CaptionNetwork, known: int, rate: float) -> None:
+    """Give the rows after the `known` words a rate of their own, since one that spares the rest cannot lift them."""
+    haste = max(1, _NEW_WORDS_RATE / rate) if rate else 1
     tables = network.words.weight, *network.decoder.predict[-1].parameters()
-    rows = [table.data[len(source.vocabulary) :] for table in tables]
+    rows = [table.data[known:] for table in tables]
     before = [row.clone() for row in rows]
 
     def remember(*_: object) -> None:
@@ -109,7 +110,7 @@ def hasten_new_words(optimizer: torch.optim.Optimizer, network: CaptionNetwork, 
 
     def lengthen(*_: object) -> None:
         for kept, row in zip(before, rows, strict=True):
-            row.copy_(kept.lerp(row, _HASTE))
+            row.copy_(kept.lerp(row, haste))
 
     optimizer.register_step_pre_hook(remember)
     optimizer.register_step_post_hook(lengthen)
