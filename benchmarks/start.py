@@ -42,8 +42,8 @@ def main() -> None:
     firsts = [{checkout: first_caption(checkout) for checkout in checkouts} for _ in range(3)]
     for checkout in checkouts:
         print(f"{checkout}, first caption: {median(times[checkout] for times in firsts):.1f} s")
-    command = [sys.executable, "-c", "import gc, os; gc.disable(); import gradio; os._exit(0)"]
-    print(f"importing Gradio alone: {milliseconds(subprocess.check_call, [command] * 5) / 1000:.1f} s")
+    command = [sys.executable, "-c", "import gc, os; gc.disable(); import rsic_app, gradio; os._exit(0)"]
+    print(f"importing Gradio alone, as the app does: {milliseconds(subprocess.check_call, [command] * 5) / 1000:.1f} s")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as cache:
         os.environ["RSIC_CACHE"] = cache
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
