@@ -53,6 +53,7 @@ def running_app(folder, *arguments, prelude="", cwd=ROOT, port=None, **variables
         process.terminate()
         process.wait(60)
     assert "OUTSIDE" not in log.read_text()
+    assert "FastAPIDeprecationWarning" not in log.read_text()
 
 
 def add_latency(page, milliseconds, seed=None):

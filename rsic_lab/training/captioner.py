@@ -62,10 +62,19 @@ def train_captioner(options: RunOptions) -> None:
                 Checkpoint.open(options.out)  # names a part that is gone
             accelerator.print(f"{options.out} is already trained.")
         else:
+            network = _first_network(plan)
             fill_cache(plan, accelerator)
             sampler = Sampler(plan.cache, plan.checkpoint.config, plan.checkpoint.vocabulary, plan.recipe)
-            Trainer(plan, sampler, Tuning.of(plan, sampler), accelerator).train()
+            Trainer(plan, sampler, Tuning.of(plan, sampler), accelerator).train(network)
     accelerator.end_training()
+
+
+def _first_network(plan: Plan) -> CaptionNetwork:
+    torch.manual_seed(plan.recipe.seed)
+    network = CaptionNetwork(plan.checkpoint.config, len(plan.checkpoint.vocabulary))
+    if plan.source:
+        start_from(network, plan.source)
+    return network
 
 
 def fill_cache(plan: Plan, accelerator: Accelerator) -> None:
@@ -125,8 +134,8 @@ class Trainer:
     tuning: Tuning | None
     accelerator: Accelerator
 
-    def train(self) -> None:
-        plan, accelerator, state = self.plan, self.accelerator, self._first_state()
+    def train(self, network: CaptionNetwork) -> None:
+        plan, accelerator, state = self.plan, self.accelerator, self._first_state(network)
         resume, leads = plan.checkpoint.folder / RESUME, accelerator.is_main_process
         measure = partial(validate, plan, state.average)
         if before := (measure(math.nan) if plan.source and plan.val and leads else None):
@@ -152,12 +161,8 @@ class Trainer:
                 print("\n".join(self.tuning.report(state.best, before, kept)))
             resume.unlink()
 
-    def _first_state(self) -> _State:
+    def _first_state(self, network: CaptionNetwork) -> _State:
         checkpoint, recipe = self.plan.checkpoint, self.plan.recipe
-        torch.manual_seed(recipe.seed)
-        network = CaptionNetwork(checkpoint.config, len(checkpoint.vocabulary))
-        if self.plan.source:
-            start_from(network, self.plan.source)
         encoder = load_encoder(checkpoint.config, self.plan.tuned_encoder) if recipe.encoder_learning_rate else None
         objective = Objective(network, encoder, recipe).to(self.accelerator.device)
         average = copy.deepcopy(objective).requires_grad_(False).eval()

@@ -38,7 +38,7 @@ class Teacher:
         chosen = random.choice(len(features), count, p=self.odds)
         one, other = features[random.integers(len(features), size=(2, count))].mean(2, keepdims=True)
         regions = np.zeros((count, len(self.network.config.object_labels) + 1, features.shape[1]), bool)
-        shown = [self._shown(index, random) for index in chosen]
+        shown = [self._shown(index, random) for index in chosen.tolist()]
         batch = self.sampler.batch(shown, features[chosen] + _BLEND * (one - other), regions, np.zeros(0))
         return batch, self._answer(batch)
 
@@ -50,7 +50,7 @@ class Teacher:
         elif (count := np.count_nonzero(table[:, CLASS])) and random.random() < 0.5:
             table[random.integers(count)] = 0
         wording = int(random.integers(len(self._captions))) if random.random() < _WORDED else 0
-        new = self.new_sentences[random.integers(len(self.new_sentences))]
+        new = self.new_sentences[int(random.integers(len(self.new_sentences)))]
         return Lesson(wording, table, [self._captions[wording][index], new], {})
 
     @cached_property

@@ -43,6 +43,12 @@ def train(data, out, *settings, **options):
     return out
 
 
+def red_meadows(folder, among):
+    table = colour_set(folder, among, 0, "meadow", seed=70) / "captions.jsonl"
+    table.write_text("".join(line for line in table.open() if "red" in line))
+    return folder
+
+
 def test_a_model_learns_and_then_learns_new_words(data, tmp_path):
     first = train(
         data,
@@ -158,9 +164,14 @@ sys.exit(main(sys.argv[2:]))
 """
 
 
-def test_two_processes_see_other_batches_and_end_with_the_same_weights(data, tmp_path):
+@pytest.mark.parametrize("tuning", [False, True])
+def test_two_processes_see_other_batches_and_end_with_the_same_weights(data, tmp_path, tuning):
     (tmp_path / "script.py").write_text(KEEP_WEIGHTS)
-    arguments = ["--data", data, "--out", tmp_path / "run", "--set", *QUICK, "batch_size=4", "epochs=2"]
+    start = []
+    if tuning:
+        start = ["--init", train(data, tmp_path / "first", "epochs=1")]
+        data = red_meadows(tmp_path / "new", 24)
+    arguments = [*start, "--data", data, "--out", tmp_path / "run", "--set", *QUICK, "batch_size=4", "epochs=2"]
     done = launch_two(tmp_path / "script.py", tmp_path, "train", *arguments)
     assert done.returncode == 0, done.stderr
     record = json.loads((tmp_path / "run" / "model.json").read_text())["training"]
@@ -196,8 +207,7 @@ def test_a_cut_off_state_and_a_full_disk_name_their_file(data, tmp_path, monkeyp
 
 
 def test_a_fine_tune_keeps_what_it_is_not_shown_and_reports_both(tmp_path, capsys):
-    old, new = colour_set(tmp_path / "old", 36, 0), colour_set(tmp_path / "new", 6, 0, "meadow", seed=70)
-    (new / "captions.jsonl").write_text("".join(line for line in (new / "captions.jsonl").open() if "red" in line))
+    old, new = colour_set(tmp_path / "old", 36, 0), red_meadows(tmp_path / "new", 6)
     learning = ["learning_rate=0.02", "width=32", "dropout=0", "batch_size=4", "consensus=0"]
     first = train(old, tmp_path / "first", *learning, "epochs=10")
 
@@ -210,6 +220,13 @@ def test_a_fine_tune_keeps_what_it_is_not_shown_and_reports_both(tmp_path, capsy
     assert "New words: 2 of the 2 training pictures" in (report := capsys.readouterr().out)
     assert "Other scenes named: 100% before and 100% after" in report
     assert "field" not in " ".join(tuned("rehearsal=0"))
+
+
+@pytest.mark.parametrize("setting", ["early_depth=0", "width=8", "max_objects=3"])
+def test_a_fine_tune_to_another_shape_is_refused(data, tmp_path, setting):
+    first = train(data, tmp_path / "first", "epochs=1")
+    with pytest.raises(InputError, match="change the shape"):
+        train(data, tmp_path / "second", setting, init=str(first))
 
 
 def test_a_fine_tune_that_gains_nothing_says_so(data, tmp_path, capsys):
