@@ -23,6 +23,7 @@ from rsic_lab.batch import find_pictures
 from rsic_lab.datasets import spread
 
 _ROUNDS, _PICTURES_A_ROUND = 5, 12
+_PLAIN_SHARE = 40  # of the folder's pictures in a round, since the plain side takes as long for each
 
 Parts = dict[str, tuple[Callable[[Any], object], Sequence[Any]]]
 
@@ -101,7 +102,7 @@ def main() -> None:
         for side, parts in enumerate(sides):
             for name, (work, inputs) in parts(few[turn::_ROUNDS]).items():
                 times[name][side].append(milliseconds(work, inputs))
-        share, folder = files[turn::_ROUNDS], times[f"a picture of {len(files):,}"]
+        share, folder = spread(files[turn::_ROUNDS], _PLAIN_SHARE), times[f"a picture of {len(files):,}"]
         folder[0].append(1000 * seconds(partial(baseline.folder, share)) / len(share))
         folder[1].append(1000 * seconds(partial(rsic, "caption", "--json", *files)) / len(files))
     for name, (plain, ours) in times.items():
