@@ -42,7 +42,9 @@ class Tuning:
         if rehearsed := earlier[np.flatnonzero(np.arange(len(earlier)) % _CHECKED)]:
             sentences = [sentence_of(caption) for example in examples for caption in example.captions]
             odds = rehearsed.odds_beside(new, source.config)
-            teacher = Teacher(source.network(), sampler, rehearsed, odds, sentences)
+            # With this run's settings, so that both take the same number of looks.
+            start_from(network := CaptionNetwork(sampler.config, len(source.vocabulary)), source)
+            teacher = Teacher(network, sampler, rehearsed, odds, sentences)
         return cls(plan, sampler, source, earlier, teacher, plan.recipe.rehearsal * len(earlier) / len(stored))
 
     def report(self, tuned: Objective, before: Epoch | None, after: Epoch) -> list[str]:

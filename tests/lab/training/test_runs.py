@@ -229,6 +229,13 @@ def test_a_fine_tune_to_another_shape_is_refused(data, tmp_path, setting):
         train(data, tmp_path / "second", setting, init=str(first))
 
 
+def test_a_fine_tune_may_take_fewer_looks(data, tmp_path, capsys):
+    first = train(data, tmp_path / "first", "epochs=1")
+    second = train(red_meadows(tmp_path / "new", 6), tmp_path / "second", "epochs=1", "max_steps=2", init=str(first))
+    assert Checkpoint.open(second).config.max_steps == 2
+    assert "unrehearsed pictures" in capsys.readouterr().out
+
+
 def test_a_fine_tune_that_gains_nothing_says_so(data, tmp_path, capsys):
     train(data, tmp_path / "second", "epochs=1", "learning_rate=0", init=str(train(data, tmp_path / "first")))
     assert "The starting model was never beaten" in capsys.readouterr().out
