@@ -5,11 +5,13 @@ They are stored with a model, without captions, which the `Teacher` writes.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from rsic_core.models.checkpoint import REHEARSAL, Checkpoint
 from rsic_core.models.config import ModelConfig
+from rsic_core.models.familiarity import mean_feature
 from rsic_core.models.objects import object_table
 from rsic_core.models.search import NetworkGraphs, SearchOptions, beam_search
 from rsic_core.text import Vocabulary
@@ -91,11 +93,10 @@ class Rehearsal:
         return odds / odds.sum()
 
     def _similarity(self, other: Rehearsal, config: ModelConfig) -> np.ndarray:
-        means = np.concatenate([self.features, other.features])[..., : scene_size(config)].mean(1)
-        own = means[: len(self)]
-        means = (means - own.mean(0)) / own.std(0).clip(1e-6)
-        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-6)
-        return means[: len(self)] @ means[len(self) :].T
+        own, others = (each.features[..., : scene_size(config)] for each in (self, other))
+        means = own.mean(1)
+        point = partial(mean_feature, centre=means.mean(0), spread=means.std(0).clip(1e-6))
+        return np.stack(list(map(point, own))) @ np.stack(list(map(point, others))).T
 
     def captions(self, graphs: NetworkGraphs, vocabulary: Vocabulary, wording: str | None = None) -> list[list[str]]:
         found = beam_search(graphs, self.features, self.tables, SearchOptions.of(graphs.config, wording))
